@@ -1,0 +1,29 @@
+---
+namespace: gpuops
+name: cluster
+version: 0.1.0
+description: Diagnose, isolate, repair and verify NVIDIA GPUs on Slurm clusters
+readme: README.md
+authors:
+  - The gpuops.cluster maintainers
+license:
+  - GPL-3.0-or-later
+repository: ""
+tags:
+  - gpu
+  - hpc
+  - infrastructure
+  - linux
+  - nvidia
+  - slurm
+build_ignore:
+  - .*
+  - Makefile
+  - ansible.cfg
+  - collections
+  - playbooks/collections
+  - pyproject.toml
+  - remediate.yml
+  - requirements-dev.txt
+  - tests
+  - triage.yml
