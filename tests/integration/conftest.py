@@ -1,0 +1,22 @@
+import os
+
+import pytest
+
+from tests.lab.cluster import private_name
+from tests.lab.driver import Lab
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "lab(nodes=2, slurm='22.05', slurm_prefix=None, cluster='lab'): shape the lab")
+
+
+@pytest.fixture
+def lab(request):
+    """A freshly booted cluster: ctl, node11 and node12, unless the `lab` marker says otherwise."""
+    options = {"nodes": 2}
+    for marker in reversed(list(request.node.iter_markers("lab"))):
+        options.update(marker.kwargs)
+    lab = Lab(private_name(f"test-{os.environ.get('PYTEST_XDIST_WORKER', 'main')}"))
+    lab.up(**options)
+    yield lab
+    lab.down()

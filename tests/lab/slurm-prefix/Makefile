@@ -1,0 +1,7 @@
+# Moves Slurm's programs under PREFIX, off the PATH. slurmstepd stays, as slurmd has its path compiled in.
+
+install:
+	mkdir -p $(PREFIX)/bin $(PREFIX)/sbin
+	mv $$(dpkg --listfiles slurm-client | grep '^/usr/bin/') $(PREFIX)/bin
+	mv /usr/sbin/slurmctld /usr/sbin/slurmd $(PREFIX)/sbin
+	sed -i 's|/usr/sbin/|$(PREFIX)/sbin/|' /lib/systemd/system/slurmctld.service /lib/systemd/system/slurmd.service
