@@ -1,0 +1,25 @@
+"""How to reach Slurm."""
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options:
+  slurm_bin_dir:
+    description: The directory of Slurm's commands. When empty, they are looked for on E(PATH) and in C(/opt/slurm/bin).
+    type: path
+  slurm_conf:
+    description: The path of C(slurm.conf). When empty, Slurm finds it as usual.
+    type: path
+  slurm_command_prefix:
+    description:
+      - Words to put before each Slurm command, such as V([sudo, -n]). Only C(scontrol), C(squeue) and C(scancel) are
+        run through it.
+      - It must pass the arguments on unchanged, and keep the host's time zone. With O(slurm_conf) it must also
+        keep E(SLURM_CONF).
+    type: list
+    elements: str
+    default: []
+requirements:
+  - The commands of Slurm 22.05 or later on the host that runs the module
+  - For changes, the rights of root or C(SlurmUser)
+"""

@@ -1,0 +1,151 @@
+"""What a compute node knows of Slurm by itself. Nothing here raises or contacts the controller."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+import re
+from pathlib import Path
+from typing import Iterable, Mapping, NamedTuple, Sequence
+
+from ..errors import GpuopsError
+from . import conf as configuration
+from .client import find_slurm_program, run_isolated
+from .hostlist import expand
+
+_CONFIGLESS_CACHE = "/run/slurm/conf/slurm.conf"
+_USUAL_CONFS = ("/etc/slurm/slurm.conf", "/etc/slurm-llnl/slurm.conf", _CONFIGLESS_CACHE)
+_GRES_SECONDS = 10  # AutoDetect starts NVML, which is slow without persistence mode and hangs with the driver
+_LISTPIDS_SECONDS = 5
+
+
+class Daemon(NamedTuple):
+    """How the running slurmd was started."""
+
+    program: str | None = None
+    node: str | None = None
+    conf: str | None = None
+
+
+class LocalSlurm:
+    def __init__(self, bin_dir: str | None = None, conf: str | None = None) -> None:
+        self._bin_dir = bin_dir
+        self._given_conf = conf
+
+    def cluster_name(self) -> str | None:
+        return configuration.cluster_name(Path(self._conf)) if self._conf else None
+
+    def gpu_minors(self) -> list[int] | None:
+        """The device minor of each IDX, repeated for MIG slices. None when unknown or ambiguous."""
+        text = self._run("slurmd", ["-G", *(["-N", self._daemon.node] if self._daemon.node else [])], _GRES_SECONDS)
+        if "Gres Name=" in text:
+            return parse_gres_report(text)
+        if not self._conf:
+            return None
+        # slurmd does not answer when a device file is missing, which is when the answer is needed.
+        node = self._daemon.node or self._configured_name(Path(self._conf))
+        return parse_gres_conf(configuration.read_lines(Path(self._conf).with_name("gres.conf")), node)
+
+    def jobs_by_pid(self) -> dict[int, int]:
+        node = ["*", self._daemon.node] if self._daemon.node else []
+        text = self._run("scontrol", ["listpids", *node], _LISTPIDS_SECONDS)
+        return {int(pid): int(job) for pid, job in re.findall(r"(?m)^ *(\d+) +(\d+) ", text)}
+
+    @functools.cached_property
+    def _daemon(self) -> Daemon:
+        for process in Path("/proc").glob("[0-9]*"):
+            # The name is checked first: reading the arguments of a process that is stuck in the driver can block.
+            with contextlib.suppress(OSError):
+                if (process / "comm").read_bytes() == b"slurmd\n" and _started_by_root(process):
+                    arguments, environment = (
+                        os.fsdecode((process / name).read_bytes()).split("\0") for name in ("cmdline", "environ")
+                    )
+                    return parse_daemon(arguments, environment)
+        return Daemon()
+
+    @functools.cached_property
+    def _conf(self) -> str | None:
+        scontrol = self._program("scontrol")
+        beside_programs = scontrol and str(Path(scontrol).resolve().parent.parent / "etc/slurm.conf")
+        named = self._given_conf or self._daemon.conf or os.environ.get("SLURM_CONF")
+        candidates = [named] if named else [beside_programs, *_USUAL_CONFS]
+        return next((path for path in candidates if path and os.access(path, os.R_OK)), None)
+
+    def _program(self, name: str) -> str | None:
+        beside_daemon = self._daemon.program and str(Path(self._daemon.program).parent.parent / "bin")
+        return find_slurm_program(name, self._bin_dir or beside_daemon) or find_slurm_program(name, None)
+
+    def _run(self, program: str, args: Sequence[str], timeout: float) -> str:
+        # Without a file Slurm's programs would ask the controller for one.
+        if self._conf and (path := self._program(program)):
+            with contextlib.suppress(GpuopsError):
+                return run_isolated([path, *args], self._conf, timeout).text
+        return ""
+
+    @staticmethod
+    def _configured_name(conf: Path) -> str:
+        host = os.uname().nodename.partition(".")[0]
+        for line in configuration.read_lines(conf):
+            with contextlib.suppress(GpuopsError):
+                for name, hostname in zip(expand(line.get("nodename", "")), expand(line.get("nodehostname", ""))):
+                    if hostname.partition(".")[0] == host:
+                        return name
+        return host
+
+
+def _started_by_root(process: Path) -> bool:
+    """Any user can name a process slurmd, and its arguments decide what is run here."""
+    return b"\nUid:\t0\t0\t" in (process / "status").read_bytes()
+
+
+def parse_daemon(arguments: Sequence[str], environment: Sequence[str]) -> Daemon:
+    def option(letter: str) -> str | None:
+        match = re.search(rf"\0-[Dcsv]*{letter}\0?([^\0]+)", "\0".join(arguments))
+        return match[1] if match else None
+
+    configless = any(argument.startswith("--conf-server") for argument in arguments)
+    inherited = next((item.partition("=")[2] for item in environment if item.startswith("SLURM_CONF=")), None)
+    return Daemon(
+        program=arguments[0] if arguments[0].startswith("/") else None,
+        node=option("N"),
+        conf=_CONFIGLESS_CACHE if configless else option("f") or inherited,
+    )
+
+
+def parse_gres_report(text: str) -> list[int] | None:
+    """Read `slurmd -G`, which lists devices in the order in which slurmd registers them."""
+    if "Discarding the following config-only GPU" in text:
+        return None  # AutoDetect has lost a GPU, so the numbers have shifted from those that jobs were given
+    lines = re.findall(r"Gres Name=gpu .*?Count=(\d+)(?: .*?File=(\S+))?", text)
+    return _minors((files, int(count)) for count, files in lines if count != "0")
+
+
+def parse_gres_conf(lines: Sequence[Mapping[str, str]], node: str) -> list[int] | None:
+    try:
+        own = [line for line in lines if "nodename" not in line or node in expand(line["nodename"])]
+    except GpuopsError:
+        return None
+    detection = [
+        line["autodetect"] for line in sorted(own, key=lambda line: "nodename" in line) if "autodetect" in line
+    ]
+    gpus = [line for line in own if line.get("name", "").lower() == "gpu"]
+    if (detection and detection[-1].lower() != "off") or len({line.get("type") for line in gpus}) > 1:
+        return None  # the order is then NVML's, or that of the types in slurm.conf
+    return _minors(
+        (line["multiplefiles"], 1) if "multiplefiles" in line else (line.get("file", ""), None) for line in gpus
+    )
+
+
+def _minors(entries: Iterable[tuple[str, int | None]]) -> list[int] | None:
+    """Each entry is device files and how many IDX they make. A MIG slice lists its GPU and two capability files."""
+    minors = []
+    for files, count in entries:
+        try:
+            found = [int(match[1]) for path in expand(files) if (match := re.fullmatch(r"/dev/nvidia(\d+)", path))]
+        except GpuopsError:
+            return None
+        if not found or count not in (None, len(found)):
+            return None
+        minors += found
+    return minors or None
