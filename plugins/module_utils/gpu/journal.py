@@ -1,0 +1,171 @@
+"""Read this boot's kernel messages from the systemd journal, where no user can write them.
+
+JSON gives exact records and times but is several times slower than bare text. So the first records are read as
+JSON, which is all of an ordinary log. The rest of a storm is counted as text, and the first and last line of each
+kind are then looked up in the journal's index, which dates them and proves that they are whole records.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import json
+import os
+import select
+import subprocess
+import time
+from typing import Any, Generator, Iterator, NamedTuple
+
+from ..errors import GpuopsError
+from ..process import DeadlineError, find_program
+from ..text import one_line
+from .kernel_log import BLOCK_SIZE, Tally, record_message, whole_lines
+from .messages import Fact, parse_message
+from .model import Event
+
+_RECORDS_BEFORE_STORM = 10000
+_MAX_LOOKUPS = 256
+_CURSOR_LINE = b"-- cursor: "
+
+
+class _Record(NamedTuple):
+    message: bytes
+    time: float
+    cursor: str
+
+
+class _Run:
+    """The lines of a storm that say the same."""
+
+    def __init__(self, line: bytes) -> None:
+        self.first = self.last = line
+        self.count = self.last_position = 0
+
+
+def read_kernel_log(after_cursor: str | None, timeout: float) -> tuple[list[Event], str | None]:
+    """The events after a cursor, or of the whole boot, and the cursor to go on from."""
+    journal = _Journal(timeout)
+    tally = Tally()
+    cursor, count = _add_records(tally, journal, after_cursor, _RECORDS_BEFORE_STORM)
+    if count == _RECORDS_BEFORE_STORM:
+        cursor = _add_storm(tally, journal, cursor) or _add_records(tally, journal, cursor, None)[0]
+    return tally.events(), cursor
+
+
+def _add_records(tally: Tally, journal: _Journal, cursor: str | None, limit: int | None) -> tuple[str | None, int]:
+    count = 0
+    with contextlib.closing(journal.records(cursor)) as records:
+        for record in itertools.islice(records, limit):
+            if b"NVRM" in record.message or b"Xid" in record.message or b"uvm" in record.message:
+                tally.add_message(record.message, record.time)
+            cursor = record.cursor
+            count += 1
+    return cursor, count
+
+
+def _add_storm(tally: Tally, journal: _Journal, cursor: str | None) -> str | None:
+    """Add all after the cursor and return the new one. Add nothing and return None if text proves ambiguous."""
+    runs: dict[Fact | bytes, _Run] = {}
+    line = b""
+    with contextlib.closing(journal.lines(cursor, "--output=cat", "--show-cursor")) as lines:
+        for position, line in enumerate(lines):
+            if not line.startswith((b"NVRM", b"nvidia-", b"uvm")):
+                continue
+            key = parse_message(line) or (line if line.startswith((b"NVRM: GPU at", b"NVRM: fallen")) else None)
+            if key is None:
+                continue
+            run = runs.get(key)
+            if run is None:
+                if len(runs) == _MAX_LOOKUPS or line.startswith(b"NVRM: fallen"):
+                    return None
+                run = runs[key] = _Run(line)
+            run.last, run.last_position = line, position
+            run.count += 1
+    if not line.startswith(_CURSOR_LINE):
+        return None
+
+    sightings = []
+    for run in runs.values():
+        first = journal.find(run.first, cursor)
+        last = first if run.count == 1 else journal.find(run.last, None, "--reverse")
+        if not first or not last:
+            return None  # part of a longer message, such as a file name with a newline in it
+        sightings += [(first.time, 0, first.message, 1), (last.time, run.last_position, last.message, run.count - 1)]
+    for seen, _, message, count in sorted(sightings):
+        tally.add_message(message, seen, count)
+    return line[len(_CURSOR_LINE) :].decode()
+
+
+class _Journal:
+    """Calls of journalctl that share one deadline."""
+
+    def __init__(self, timeout: float) -> None:
+        program = find_program("journalctl")
+        if not program:
+            raise GpuopsError("Cannot read the kernel log: journalctl is missing. The node needs systemd's journal")
+        self._argv = [program, "--dmesg", "--boot", "--all", "--no-pager"]
+        self._timeout = timeout
+        self._deadline = time.monotonic() + timeout
+
+    def find(self, message: bytes, cursor: str | None, *options: str) -> _Record | None:
+        if b"\0" in message:
+            return None
+        with contextlib.closing(self.records(cursor, *options, "MESSAGE=" + os.fsdecode(message))) as records:
+            return next(records, None)
+
+    def records(self, cursor: str | None, *options: str) -> Generator[_Record, None, None]:
+        with contextlib.closing(self.lines(cursor, "--output=json", "--output-fields=MESSAGE", *options)) as lines:
+            for line in lines:
+                if line.startswith(b"{"):  # some versions print "-- No entries --" in every format
+                    yield _record(line)
+
+    def lines(self, cursor: str | None, *options: str) -> Generator[bytes, None, None]:
+        child = subprocess.Popen(
+            [*self._argv, *([f"--after-cursor={cursor}"] if cursor else []), *options],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env={**os.environ, "LC_ALL": "C", "SYSTEMD_COLORS": "0"},
+        )
+        complaint = bytearray()
+        try:
+            for block in whole_lines(self._output(child, complaint)):
+                yield from block[:-1].split(b"\n")
+            _check(child.wait(), complaint.decode(errors="replace"))
+        finally:
+            child.kill()
+            for stream in filter(None, (child.stdout, child.stderr)):
+                stream.close()
+            with contextlib.suppress(subprocess.TimeoutExpired):  # it may be stuck on a dead disk
+                child.wait(1)
+
+    def _output(self, child: subprocess.Popen[bytes], complaint: bytearray) -> Iterator[bytes]:
+        streams = list(filter(None, (child.stdout, child.stderr)))
+        while streams:
+            remaining = self._deadline - time.monotonic()
+            if remaining <= 0:
+                raise DeadlineError(f"Cannot read the kernel log: journalctl did not finish in {self._timeout:g} s")
+            for stream in select.select(streams, [], [], remaining)[0]:
+                chunk = os.read(stream.fileno(), BLOCK_SIZE)
+                if not chunk:
+                    streams.remove(stream)
+                elif stream is child.stdout:
+                    yield chunk
+                elif len(complaint) < BLOCK_SIZE:
+                    complaint += chunk
+
+
+def _record(line: bytes) -> _Record:
+    try:
+        record: dict[str, Any] = json.loads(line.decode(errors="replace"))
+        return _Record(record_message(record), int(record["__REALTIME_TIMESTAMP"]) / 1e6, record["__CURSOR"])
+    except (ValueError, KeyError):
+        raise GpuopsError("Cannot read the kernel log: journalctl printed a broken record") from None
+
+
+def _check(status: int, complaint: str) -> None:
+    """journalctl exits 0 when it has no journal, or none that this user may read."""
+    if "not seeing messages" in complaint or "insufficient permissions" in complaint:
+        raise GpuopsError("Cannot read the kernel log: this user may not read the system journal. Run as root")
+    if status or "No journal files" in complaint:
+        raise GpuopsError(f"Cannot read the kernel log: journalctl says: {one_line(complaint, 300) or status}")
