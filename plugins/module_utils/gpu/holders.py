@@ -1,0 +1,112 @@
+"""Who has a GPU open. NVML's own list leaves out monitors, and asking it can hang."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import pwd
+import re
+import time
+from pathlib import Path
+from typing import Iterable, Sequence
+
+from ..slurm.local import LocalSlurm
+from ..text import one_line
+from . import services
+from .child import PROCESS_NAME
+from .model import Gpu, Holder
+from .naming import label
+
+_DEVICE = re.compile(r"/dev/nvidia(\d+)(?: \(deleted\))?$")
+# Anchored at system.slice: a user may give a unit of their own any name.
+_SYSTEM_UNIT = re.compile(r"^\d+:(?:name=systemd)?:/system\.slice/([^/\n]+)\.service$", re.MULTILINE)
+_REAL_UID = re.compile(r"^Uid:\s+(\d+)", re.MULTILINE)
+_FIRST_USER_UID = 1000
+_POLL_SECONDS = 0.05
+_MOST_NAMED = 8
+
+
+def read_holders(gpus: Sequence[Gpu], slurm: LocalSlurm) -> None:
+    """Bring the `holders` of these GPUs up to date."""
+    minors = {gpu["minor"] for gpu in gpus}
+    found = []
+    for pid in sorted(int(entry.name) for entry in os.scandir("/proc") if entry.name.isdigit()):
+        with contextlib.suppress(OSError):  # it has just ended
+            held = _open_minors(pid) & minors
+            holder = _identify(pid) if held else None
+            if holder:
+                found.append((holder, held))
+    jobs = slurm.jobs_by_pid() if any(holder["service"] is None for holder, _ in found) else {}
+    for holder, _ in found:
+        holder["job"] = jobs.get(holder["pid"])
+    for gpu in gpus:
+        gpu["holders"] = [holder for holder, held in found if gpu["minor"] in held]
+
+
+def workers(gpus: Iterable[Gpu]) -> list[Holder]:
+    """The holders that are not known services, each once."""
+    return list({holder["pid"]: holder for gpu in gpus for holder in gpu["holders"] if not holder["service"]}.values())
+
+
+def wait_until_free(gpus: Sequence[Gpu], slurm: LocalSlurm, seconds: float) -> bool:
+    """Give a passing nvidia-smi or a dying job time to go."""
+    deadline = time.monotonic() + seconds
+    while workers(gpus) and time.monotonic() < deadline:
+        time.sleep(_POLL_SECONDS)
+        read_holders(gpus, slurm)
+    return not workers(gpus)
+
+
+def describe_workers(gpus: Iterable[Gpu]) -> str:
+    return "; ".join(f"{label(gpu)} is held by {_listing(workers([gpu]))}" for gpu in gpus if workers([gpu]))
+
+
+def _listing(holders: list[Holder]) -> str:
+    named = [
+        f"{holder['name']} (pid {holder['pid']}, user {holder['user']}"
+        + (")" if holder["job"] is None else f", job {holder['job']})")
+        for holder in holders[:_MOST_NAMED]
+    ]
+    return ", ".join(named) + (f" and {len(holders) - _MOST_NAMED} more" if len(holders) > _MOST_NAMED else "")
+
+
+def known_service(uid: int, cgroups: str, executable: str) -> str | None:
+    """Judge by what only root can arrange, never by the process's name."""
+    if uid >= _FIRST_USER_UID:
+        return None
+    for unit in _SYSTEM_UNIT.findall(cgroups):
+        if unit in services.KNOWN:
+            return str(unit)
+    # It lets go when persistence mode is turned off, whatever started it.
+    return services.PERSISTENCE_DAEMON if Path(executable).name == services.PERSISTENCE_DAEMON else None
+
+
+def _open_minors(pid: int) -> set[int]:
+    minors = set()
+    for entry in os.scandir(f"/proc/{pid}/fd"):
+        try:
+            match = _DEVICE.search(os.readlink(entry.path))
+        except OSError:
+            continue
+        if match:
+            minors.add(int(match[1]))
+    return minors
+
+
+def _identify(pid: int) -> Holder | None:
+    """None for our own probes: another run's is gone in a moment, and a stuck one is a symptom, not work."""
+    name, status, cgroups = (
+        Path(f"/proc/{pid}/{file}").read_text("utf-8", "replace") for file in ("comm", "status", "cgroup")
+    )
+    uid = int(_REAL_UID.findall(status)[0])
+    if uid == 0 and name.strip() == PROCESS_NAME:
+        return None
+    service = known_service(uid, cgroups, os.readlink(f"/proc/{pid}/exe"))
+    return Holder(pid=pid, name=one_line(name), user=_user_name(uid), job=None, service=service)
+
+
+def _user_name(uid: int) -> str:
+    try:
+        return pwd.getpwuid(uid).pw_name
+    except KeyError:
+        return str(uid)

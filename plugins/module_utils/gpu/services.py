@@ -1,0 +1,78 @@
+"""The systemd client, and the services that may hold a GPU without being somebody's work."""
+
+from __future__ import annotations
+
+from typing import Iterable
+
+from ..errors import GpuopsError
+from ..process import run
+from ..text import one_line
+
+PERSISTENCE_DAEMON = "nvidia-persistenced"
+FABRIC_MANAGER = "nvidia-fabricmanager"
+HOST_ENGINES = ("nvidia-dcgm", "dcgm", "snap.dcgm.nv-hostengine")
+
+# These only watch, so stopping them for a moment harms no job. MPS and IMEX serve jobs and do not belong here.
+MONITORS = (
+    *HOST_ENGINES,
+    "dcgm-exporter",
+    "dcgm_exporter",
+    "nvidia-dcgm-exporter",
+    "snap.dcgm.dcgm-exporter",
+    "nvidia_gpu_exporter",
+    "nvsm",
+    "nvsm-core",
+    "gpud",
+    "google-cloud-ops-agent-opentelemetry-collector",
+)
+KNOWN = (PERSISTENCE_DAEMON, FABRIC_MANAGER, *MONITORS)
+
+_TIMEOUT = 120  # above systemd's own 90 s for a start or a stop
+_RUNNING = ("active", "activating", "reloading")
+_DEPENDANTS = ("RequiredBy", "BoundBy", "ConsistsOf")
+
+
+def is_running(unit: str) -> bool:
+    return _show([unit], "ActiveState")[0]["ActiveState"] in _RUNNING
+
+
+def any_meant_to_run(units: Iterable[str]) -> bool:
+    return any(
+        unit["ActiveState"] in _RUNNING or unit.get("UnitFileState") == "enabled"
+        for unit in _show(units, "ActiveState", "UnitFileState")
+    )
+
+
+def with_dependants(units: Iterable[str]) -> list[str]:
+    """The running units that go down when these are stopped. systemd does not start dependants again."""
+    found: list[str] = []
+    while units:
+        running = [unit for unit in _show(units, "Id", "ActiveState", *_DEPENDANTS) if unit["ActiveState"] in _RUNNING]
+        found += [unit["Id"] for unit in running]
+        units = {name for unit in running for key in _DEPENDANTS for name in unit.get(key, "").split()} - set(found)
+    return found
+
+
+def stop(units: Iterable[str]) -> None:
+    _systemctl("stop", "--", *units)
+
+
+def start(units: list[str]) -> None:
+    try:
+        _systemctl("start", "--", *units)
+    except GpuopsError:
+        # Several resets in a row use up a unit's start limit.
+        run(["systemctl", "reset-failed", "--", *units], _TIMEOUT)
+        _systemctl("start", "--", *units)
+
+
+def _show(units: Iterable[str], *properties: str) -> list[dict[str, str]]:
+    text = _systemctl("show", f"--property={','.join(properties)}", "--", *units)
+    return [dict(line.split("=", 1) for line in block.splitlines()) for block in text.strip().split("\n\n")]
+
+
+def _systemctl(*args: str) -> str:
+    output = run(["systemctl", *args], _TIMEOUT)
+    if output.status:
+        raise GpuopsError(f"systemctl {args[0]} failed: {one_line(output.text, 300)}")
+    return output.stdout

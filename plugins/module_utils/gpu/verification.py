@@ -1,0 +1,184 @@
+"""Prove that a node's GPUs work. "Could not check" is never a pass, and never blames the hardware."""
+
+from __future__ import annotations
+
+import shlex
+import time
+from functools import partial
+from typing import Any, Iterator, Literal, NamedTuple, Sequence
+
+from ..errors import GpuopsError
+from ..process import find_program, run
+from ..text import one_line
+from . import cuda, holders, run_directory
+from .child import Answer, run_in_children
+from .model import Check, Gpu, Observation
+from .naming import labels, select
+from .node import Node
+from .nvml import open_device
+from .observation import observe
+
+_RETRY_SECONDS = 0.25
+
+
+class Request(NamedTuple):
+    gpus: Sequence[object] | None
+    commands: Sequence[object]
+    command_timeout: float
+    dcgm_level: int
+    wait: float
+    holder_wait: float
+
+
+def verify(node: Node, request: Request, check_mode: bool) -> dict[str, Any]:
+    """The result of the module gpu_verify, before the controller judges it."""
+    commands = [parse_command(command) for command in request.commands]
+    restored, checks = _put_back(node, check_mode)
+    ready_by = time.monotonic() + request.wait
+    before = _wait_until_ready(node, ready_by)
+    with run_directory.locked(node.lock_timeout, exclusive=False):
+        gpus = _choose(node, request, before["gpus"]) if before["driver"]["state"] == "ok" else []
+        kernels = _check_cuda(gpus, node.timeout, ready_by)
+        checks += kernels.values()
+        if check_mode:
+            checks += [_check("command", "unknown", f"{argv[0]} is not run in check mode") for argv in commands]
+        else:
+            working = [gpu for gpu in gpus if kernels[gpu["pci"]]["status"] == "pass"]
+            checks += _check_dcgm(working, request)
+            checks += [_check_command(argv, gpus, request.command_timeout) for argv in commands]
+        after, _ = observe(node)
+    return {
+        "changed": bool(restored),
+        "health": after,
+        "checks": [*check_readiness(after), *checks],
+        "restored": restored,
+        "diff": {
+            "before": dict.fromkeys(restored, "left by an interrupted reset"),
+            "after": dict.fromkeys(restored, "put back"),
+        },
+    }
+
+
+def parse_command(command: object) -> list[str]:
+    try:
+        argv = shlex.split(command) if isinstance(command, str) else command
+    except ValueError as error:
+        raise GpuopsError(f"Cannot split the command {command!r}: {error}.") from error
+    if not (isinstance(argv, list) and argv and all(isinstance(word, (str, int, float)) for word in argv)):
+        raise GpuopsError(f"A command must be a string or a list of words, and not empty: {command!r}.")
+    return [str(word) for word in argv]
+
+
+def check_readiness(observation: Observation) -> list[Check]:
+    driver, gpus = observation["driver"], observation["gpus"]
+    if driver["state"] != "ok" or not gpus:
+        return [_check("driver", "unknown", driver["error"] or "the driver sees no GPU")]
+    checks = [_check("driver", "pass", f"version {driver['version']}")]
+    unready = [gpu for gpu in gpus if gpu["fabric"] in ("starting", "failed")]
+    if unready:
+        checks.append(_check("fabric", "unknown", f"not ready on {labels(unready)}. Look at Fabric Manager's log."))
+    elif any(gpu["fabric"] for gpu in gpus):
+        checks.append(_check("fabric", "pass", "ready"))
+    return checks
+
+
+def _check(name: str, status: Literal["pass", "fail", "unknown"], detail: str, pci: str | None = None) -> Check:
+    return Check(name=name, pci=pci, status=status, detail=detail)
+
+
+def _put_back(node: Node, check_mode: bool) -> tuple[list[str], list[Check]]:
+    if run_directory.read(run_directory.SAVED) is None:
+        return [], []
+    from . import settings  # like dcgm and mig below: rarely needed, and every import is compiled anew
+
+    with run_directory.locked(node.lock_timeout, exclusive=not check_mode):
+        left_behind = settings.pending()
+        problems = [] if check_mode else settings.restore(node.timeout)
+        restored = [item for item in left_behind if check_mode or item not in settings.pending()]
+    return restored, [_check("restore", "unknown", problem) for problem in problems]
+
+
+def _wait_until_ready(node: Node, deadline: float) -> Observation:
+    while True:
+        with run_directory.locked(node.lock_timeout, exclusive=False):
+            observation, _ = observe(node, with_gres=False)
+        ready = all(check["status"] == "pass" for check in check_readiness(observation))
+        hopeless = observation["driver"]["state"] in ("hung", "mismatch") or any(
+            gpu["state"] in ("hung", "lost") for gpu in observation["gpus"]
+        )
+        if ready or hopeless or time.monotonic() >= deadline:
+            return observation
+        time.sleep(_RETRY_SECONDS)
+
+
+def _choose(node: Node, request: Request, gpus: list[Gpu]) -> list[Gpu]:
+    if request.gpus is None:
+        return [gpu for gpu in gpus if not holders.workers([gpu])]
+    named = select(gpus, request.gpus)
+    holders.wait_until_free(named, node.slurm, request.holder_wait)
+    return named
+
+
+def _check_cuda(gpus: list[Gpu], timeout: float, retry_until: float) -> dict[str, Check]:
+    checks = {gpu["pci"]: _reason_not_to_run(gpu) for gpu in gpus}
+    tasks = {gpu["pci"]: partial(_run_kernel, gpu) for gpu in gpus if checks[gpu["pci"]] is None}
+    while tasks:
+        answers = run_in_children(tasks, timeout)
+        checks.update({pci: _cuda_check(pci, answer) for pci, answer in answers.items()})
+        tasks = {pci: tasks[pci] for pci in tasks if answers[pci].facts.get("retry") and time.monotonic() < retry_until}
+        if tasks:
+            time.sleep(_RETRY_SECONDS)
+    return {pci: check for pci, check in checks.items() if check}
+
+
+def _reason_not_to_run(gpu: Gpu) -> Check | None:
+    if gpu["state"] in ("lost", "hung"):
+        return _check("cuda", "fail", f"the GPU is {gpu['state']}: {gpu['error']}", gpu["pci"])
+    if holders.workers([gpu]):  # our context would take memory from their work
+        reason = holders.describe_workers([gpu])
+    elif gpu["compute_mode"] == "prohibited":
+        reason = f"its compute mode prohibits kernels. Run `nvidia-smi -c DEFAULT -i {gpu['pci']}.0` to allow them."
+    elif gpu["uuid"] is None:
+        reason = f"the driver does not tell its UUID: {gpu['error']}"
+    else:
+        return None
+    return _check("cuda", "unknown", reason, gpu["pci"])
+
+
+def _run_kernel(gpu: Gpu) -> Iterator[dict[str, Any]]:
+    uuid = gpu["uuid"]
+    if gpu["mig"]:
+        from . import mig
+
+        with open_device(gpu["pci"]) as device:
+            uuid = mig.first_uuid(device)
+    if uuid is None:
+        raise GpuopsError("MIG is on and there is no instance to run a kernel on. Create one, or turn MIG off.")
+    return cuda.check(uuid)
+
+
+def _cuda_check(pci: str, answer: Answer) -> Check:
+    if answer.error:
+        return _check("cuda", "fail" if answer.hung else "unknown", answer.error, pci)
+    return _check("cuda", answer.facts["status"], answer.facts["detail"], pci)
+
+
+def _check_dcgm(gpus: list[Gpu], request: Request) -> list[Check]:
+    gpus = [gpu for gpu in gpus if not gpu["mig"]]  # the diagnostic refuses most MIG layouts
+    if not (gpus and request.dcgm_level and find_program("dcgmi")):
+        return []
+    from . import dcgm
+
+    if not dcgm.is_expected():
+        return []
+    return dcgm.diagnose(gpus, request.dcgm_level, request.command_timeout, time.monotonic() + request.wait)
+
+
+def _check_command(argv: list[str], gpus: list[Gpu], timeout: float) -> Check:
+    try:
+        output = run(argv, timeout, {"GPUOPS_GPUS": ",".join(gpu["uuid"] for gpu in gpus if gpu["uuid"])})
+    except GpuopsError as error:
+        return _check("command", "unknown", str(error))
+    if output.status:
+        return _check("command", "unknown", f"{argv[0]} exited with {output.status}: {one_line(output.text[-300:])}")
+    return _check("command", "pass", f"{argv[0]} succeeded")

@@ -1,0 +1,139 @@
+#!/usr/bin/python
+# Copyright (c) The gpuops.cluster maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: gpu_verify
+short_description: Prove that a node's NVIDIA GPUs work
+description:
+  - Puts back what an interrupted M(gpuops.cluster.gpu_reset) left, and waits for the driver and the NVLink fabric.
+  - Runs a CUDA kernel on each chosen GPU and compares its results. This needs the driver, but no CUDA toolkit. Then it
+    runs C(dcgmi diag) and the site's commands.
+  - Reads the node's health last, so that a fault during the checks shows.
+  - The task fails unless every check passes and the node needs no action. What could not be checked has not passed.
+    No kernel can run on a GPU that is busy, has the compute mode C(PROHIBITED), or has MIG on and no instance.
+author: The gpuops.cluster maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - gpuops.cluster.attributes
+  - gpuops.cluster.diagnosis
+  - gpuops.cluster.gpu_node
+attributes:
+  check_mode:
+    support: partial
+    details: It runs the kernel but neither DCGM nor O(commands), puts nothing back, and does not fail on RV(passed).
+  diff_mode:
+    support: full
+  idempotent:
+    support: full
+options:
+  gpus:
+    description:
+      - The GPUs to run the kernel and DCGM on, each by UUID, PCI address or NVML index, or V(all).
+      - By default, every GPU that nothing but known services holds. An empty list means none.
+      - Health is read for all GPUs in any case.
+    type: list
+    elements: raw
+  commands:
+    description:
+      - The site's own checks, each a list of words or a string that is split as a shell would. No shell runs them.
+      - They run as root, find the chosen GPUs' UUIDs in E(GPUOPS_GPUS) with commas between, and pass by exiting with 0.
+    type: list
+    elements: raw
+    default: []
+  command_timeout:
+    description: Seconds that C(dcgmi diag) and each of O(commands) may take. Raise it for O(dcgm_level) 3 and 4.
+    type: float
+    default: 900
+  dcgm_level:
+    description:
+      - The level of C(dcgmi diag), or V(0) for none. It runs only where C(dcgmi) is installed and its host engine is
+        enabled or running, and not on GPUs in MIG mode.
+      - A complaint about configuration, such as persistence mode being off, is reported and passes.
+    type: int
+    choices: [0, 1, 2, 3, 4]
+    default: 1
+  wait:
+    description: Seconds to keep trying while the driver, the fabric or DCGM is starting.
+    type: float
+    default: 120
+  holder_wait:
+    description: Seconds to wait for processes that hold a named GPU to end by themselves.
+    type: float
+    default: 3
+seealso:
+  - module: gpuops.cluster.gpu_health_info
+  - module: gpuops.cluster.gpu_reset
+"""
+
+EXAMPLES = r"""
+- name: Verify every idle GPU
+  gpuops.cluster.gpu_verify:
+  become: true
+
+- name: Verify one GPU thoroughly
+  gpuops.cluster.gpu_verify:
+    gpus: [3]
+    dcgm_level: 2
+    commands:
+      - /opt/site/bin/bandwidth-test --quick
+  become: true
+"""
+
+RETURN = r"""
+passed:
+  description: Whether every check passed, the node needs no action, and nothing waits to be put back.
+  returned: unless an error came before the checks
+  type: bool
+msg:
+  description: What was verified, or why the node has not passed.
+  returned: always
+  type: str
+checks:
+  description:
+    - Each has a C(name), the C(pci) address of its GPU if any, a C(detail) and a C(status).
+    - The status is V(pass), V(fail) when the hardware is to blame, or V(unknown).
+  returned: with RV(passed)
+  type: list
+  elements: dict
+health:
+  description: As from M(gpuops.cluster.gpu_health_info), read after the checks.
+  returned: with RV(passed)
+  type: dict
+restored:
+  description: What an interrupted reset had left, and this call put back.
+  returned: with RV(passed)
+  type: list
+  elements: str
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils.errors import GpuopsError
+from ..module_utils.gpu.arguments import DIAGNOSIS_ARGUMENTS
+from ..module_utils.gpu.node import NODE_ARGUMENTS, open_node
+from ..module_utils.gpu.verification import Request, verify
+
+ARGUMENTS = {
+    "gpus": {"type": "list", "elements": "raw"},
+    "commands": {"type": "list", "elements": "raw", "default": []},
+    "command_timeout": {"type": "float", "default": 900},
+    "dcgm_level": {"type": "int", "choices": [0, 1, 2, 3, 4], "default": 1},
+    "wait": {"type": "float", "default": 120},
+    "holder_wait": {"type": "float", "default": 3},
+}
+
+
+def main() -> None:
+    module = AnsibleModule({**ARGUMENTS, **NODE_ARGUMENTS, **DIAGNOSIS_ARGUMENTS}, supports_check_mode=True)
+    request = Request(**{name: module.params[name] for name in ARGUMENTS})
+    try:
+        result = verify(open_node(module.params), request, module.check_mode)
+    except GpuopsError as error:
+        module.fail_json(msg=str(error))
+    module.exit_json(**result)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,79 @@
+"""The controller's half of the GPU modules: it brings pynvml to the node, and judges the facts that come back."""
+
+from __future__ import annotations
+
+import base64
+import importlib.util
+import re
+import zlib
+from pathlib import Path
+from typing import Any
+
+from ansible.errors import AnsibleActionFail
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from ansible.plugins.action import ActionBase
+
+from ..module_utils.errors import GpuopsError
+from ..module_utils.gpu.arguments import DIAGNOSIS_ARGUMENTS
+from ..module_utils.gpu.rules import validate
+from ..module_utils.gpu.verdict import judge
+
+_OLD_PYTHON = re.compile(r"SyntaxError|cannot import name '(Literal|TypedDict)'|requires Python \d")
+
+
+def _pack_pynvml() -> str | None:
+    spec = importlib.util.find_spec("pynvml")
+    if spec is None or spec.origin is None or Path(spec.origin).name != "pynvml.py":
+        return None
+    return base64.b64encode(zlib.compress(Path(spec.origin).read_bytes())).decode()
+
+
+# At import, so that it is done once: Ansible loads action plugins before it forks a worker for each host.
+_PYNVML = _pack_pynvml()
+
+
+class GpuAction(ActionBase):
+    """Runs the module named in `module`."""
+
+    module: str
+
+    def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        try:
+            return self.call(task_vars)
+        except GpuopsError as error:
+            raise AnsibleActionFail(str(error)) from None
+        finally:
+            ActionBase._remove_tmp_path(self, self._connection._shell.tmpdir)
+
+    def call(self, task_vars: dict[str, Any] | None) -> dict[str, Any]:
+        result: dict[str, Any] = self._execute_module(
+            module_name=f"gpuops.cluster.{self.module}",
+            module_args={**self._task.args, "pynvml_source": _PYNVML},
+            task_vars=task_vars,
+        )
+        output = " ".join(str(result.get(key, "")) for key in ("module_stdout", "module_stderr", "exception", "msg"))
+        if result.get("failed") and "outcome" not in result and _OLD_PYTHON.search(output):
+            raise GpuopsError(
+                "This node's Python is too old: 3.8 or later is needed. "
+                "Install one (python3.9, say) and name it in `ansible_python_interpreter`."
+            )
+        return result
+
+
+class JudgingAction(GpuAction):
+    """For modules that return `health`. Site rules need jmespath, which nodes do not have."""
+
+    def call(self, task_vars: dict[str, Any] | None) -> dict[str, Any]:
+        given = {name: value for name, value in self._task.args.items() if name in DIAGNOSIS_ARGUMENTS}
+        checked = ArgumentSpecValidator(DIAGNOSIS_ARGUMENTS).validate(given)
+        if checked.error_messages:
+            raise GpuopsError(checked.error_messages[0])
+        options = checked.validated_parameters
+        validate(options["rules"])
+        result = super().call(task_vars)
+        if "health" in result:
+            result["health"].update(
+                judge(result["health"], options["profile"], options["rules"], options["unknown_action"])
+            )
+        return result
