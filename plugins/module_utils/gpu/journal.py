@@ -67,7 +67,7 @@ def _add_storm(tally: Tally, journal: _Journal, cursor: str | None) -> str | Non
     """Add all after the cursor and return the new one. Add nothing and return None if text proves ambiguous."""
     runs: dict[Fact | bytes, _Run] = {}
     line = b""
-    with contextlib.closing(journal.lines(cursor, "--output=cat", "--show-cursor")) as lines:
+    with contextlib.closing(journal.lines(f"--after-cursor={cursor}", "--output=cat", "--show-cursor")) as lines:
         for position, line in enumerate(lines):
             if not line.startswith((b"NVRM", b"nvidia-", b"uvm")):
                 continue
@@ -114,14 +114,16 @@ class _Journal:
             return next(records, None)
 
     def records(self, cursor: str | None, *options: str) -> Generator[_Record, None, None]:
-        with contextlib.closing(self.lines(cursor, "--output=json", "--output-fields=MESSAGE", *options)) as lines:
-            for line in lines:
-                if line.startswith(b"{"):  # some versions print "-- No entries --" in every format
-                    yield _record(line)
+        # --after-cursor would skip a record if the cursor's own is rotated away or does not match.
+        start = [f"--cursor={cursor}"] if cursor else []
+        with contextlib.closing(self.lines(*start, "--output=json", "--output-fields=MESSAGE", *options)) as lines:
+            # Some versions print "-- No entries --" in every format.
+            records = (_record(line) for line in lines if line.startswith(b"{"))
+            yield from (record for record in records if record.cursor != cursor)
 
-    def lines(self, cursor: str | None, *options: str) -> Generator[bytes, None, None]:
+    def lines(self, *options: str) -> Generator[bytes, None, None]:
         child = subprocess.Popen(
-            [*self._argv, *([f"--after-cursor={cursor}"] if cursor else []), *options],
+            [*self._argv, *options],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

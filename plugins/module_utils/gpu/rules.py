@@ -19,7 +19,7 @@ _UNTRUSTED = ("message", "holders")  # users choose their process names, and mus
 def _types(record: type) -> dict[str, str]:
     """Field names and their annotations as written, such as `int | None`."""
     fields = record.__annotations__.items()
-    return {name: getattr(hint, "__forward_arg__", hint) for name, hint in fields if name not in _UNTRUSTED}
+    return {name: hint.__forward_arg__ for name, hint in fields if name not in _UNTRUSTED}
 
 
 _FIELDS = {

@@ -1,0 +1,27 @@
+---
+# Say what the GPU faults in a saved log mean and what to do. Needs no cluster.
+#
+#   ansible-playbook triage.yml -e log=PATH [-e profile=aws] [-e report=PATH]
+
+- name: Triage a saved log
+  # No host is contacted. `all` only keeps the play from being skipped when a limit leaves out localhost.
+  hosts: localhost:all
+  gather_facts: false
+  tags: [always]
+  tasks:
+    - name: Judge the log # noqa: run-once[task]
+      gpuops.cluster.log_triage:
+        path: "{{ log | default('') }}"
+        profile: "{{ profile | default(gpuops_profile | default('nvidia')) }}"
+        rules: "{{ gpuops_rules | default([]) }}"
+        unknown_action: "{{ gpuops_unknown_action | default('inspect') }}"
+      run_once: true
+      register: __triage
+
+    - name: Report # noqa: run-once[task]
+      gpuops.cluster.report:
+        name: gpuops_triage
+        data: "{{ __triage.triage }}"
+        lines: "{{ __triage.lines }}"
+        path: "{{ report | default(omit) }}"
+      run_once: true
