@@ -43,6 +43,8 @@ class Cgroup:
         return sorted(pids - {0})  # 0 stands for a process outside our PID namespace
 
     def destroy(self) -> None:
+        if os.getpid() in self.pids():
+            raise LabError("A lab cannot be taken down from inside its own `lab exec`.")
         try:
             wait_until(self._kill_and_remove, interval=0.01)
         except TimeoutError:

@@ -160,8 +160,8 @@ class Cluster:
         site = self.directory / "site"
         _write(site / "etc/ssh/authorized_keys", _generate_key(self._ssh / "key"))
         _write(site / "etc/slurm/slurm.conf", _render("slurm.conf", cluster=cluster, nodes=",".join(nodes)))
-        if slurm != "22.05":
-            _write(site / "etc/slurm/cgroup.conf", _render("cgroup.conf"))
+        # Left to detect cgroup v2, slurmd wants controllers that a node is not given. 22.05 lacks "disabled".
+        _write(site / "etc/slurm/cgroup.conf", f"CgroupPlugin={'cgroup/v1' if slurm == '22.05' else 'disabled'}\n")
         return site
 
     def _start_switch(self) -> None:

@@ -3,5 +3,7 @@
 install:
 	mkdir -p $(PREFIX)/bin $(PREFIX)/sbin
 	mv $$(dpkg --listfiles slurm-client | grep '^/usr/bin/') $(PREFIX)/bin
-	mv /usr/sbin/slurmctld /usr/sbin/slurmd $(PREFIX)/sbin
+	for name in slurmctld slurmd; do \
+		mv $$(realpath /usr/sbin/$$name) $(PREFIX)/sbin/$$name && rm -f /usr/sbin/$$name || exit; \
+	done
 	sed -i 's|/usr/sbin/|$(PREFIX)/sbin/|' /lib/systemd/system/slurmctld.service /lib/systemd/system/slurmd.service
