@@ -1,0 +1,72 @@
+# Every target sets up what it needs. Those that use the lab need root, on Debian or Ubuntu.
+
+PYTHON ?= python3
+WORKERS ?= 3
+
+BIN := $(CURDIR)/.venv/bin
+VENV := .venv/installed
+INSTALL_PACKAGES := tests/lab/scripts/install-packages
+LAB_PACKAGES := debian-archive-keyring gpg iproute2 mmdebstrap openssh-client procps python3 systemd-container
+# Keeps clear of the lab that `tests/lab/lab up` gives, and of other checkouts.
+OWN_LAB := make-$(firstword $(shell echo "$(CURDIR) $$GPUOPS_LAB" | cksum))
+PYTEST := pytest --numprocesses=$(WORKERS) --dist=worksteal
+
+export PATH := $(BIN):$(PATH):/usr/sbin:/sbin
+MAKEFLAGS += --no-print-directory
+.NOTPARALLEL:
+.PHONY: test lint ruff mypy ansible-lint validate-modules unit integration molecule demo bench lab lock
+
+test: lab lint molecule
+	$(PYTEST)
+
+lint: ruff mypy ansible-lint validate-modules
+
+ruff: $(VENV)
+	ruff check
+	ruff format --check
+
+mypy: $(VENV)
+	mypy
+	mypy --module tests.lab.cli --module tests.lab.driver
+
+ansible-lint: $(VENV)
+	ansible-lint
+
+# `ansible-test sanity` would download its tools, so this one is run directly.
+validate-modules: VALIDATOR = $(wildcard $(CURDIR)/.venv/lib/*/site-packages/ansible_test/_util/controller/sanity/$@)
+validate-modules: $(VENV)
+	cd collections/ansible_collections/gpuops/cluster && \
+	ANSIBLE_COLLECTIONS_PATH="$(CURDIR)/collections" PYTHONPATH="$(VALIDATOR):$(CURDIR)/collections" \
+	python "$(VALIDATOR)/validate.py" --arg-spec --collection ansible_collections/gpuops/cluster plugins/modules/*.py
+
+unit: $(VENV)
+	$(PYTEST) tests/unit
+
+integration: lab $(VENV)
+	$(PYTEST) tests/integration
+
+molecule: lab $(VENV)
+	GPUOPS_LAB=$(OWN_LAB) molecule test --all
+
+demo: lab $(VENV)
+	python -m tests.lab.demo
+
+bench: lab $(VENV)
+	python -m tests.bench
+
+# Boots a lab once, so that a machine which cannot run one says so first, and in one message.
+lab:
+	@test "$$(id -u)" = 0 || { echo "The lab needs root. Run: sudo make $(MAKECMDGOALS)" >&2; exit 1; }
+	@$(INSTALL_PACKAGES) $(LAB_PACKAGES)
+	@export GPUOPS_LAB=$(OWN_LAB); tests/lab/lab up --nodes 1 >/dev/null && tests/lab/lab down
+
+lock:
+	uv pip compile --universal --python-version 3.10 --no-header --no-annotate pyproject.toml --group dev \
+		-o requirements-dev.txt
+
+$(VENV): requirements-dev.txt
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || $(INSTALL_PACKAGES) python3-venv
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 10) and "Python 3.10 or later is needed: set PYTHON.")'
+	test -x .venv/bin/pip || $(PYTHON) -m venv .venv
+	.venv/bin/pip install --quiet --compile --requirement requirements-dev.txt
+	touch $@
