@@ -89,7 +89,7 @@ class Cluster:
         _write(directory / "known_hosts", f"{name},{address} {host_key}")
         _write(directory / "hosts", f"{address} {name}\n")
         self._publish_nodes()
-        machine = [SCRIPTS / "machine", self.directory, name, f"{address}/{NETWORK.prefixlen}", str(switch)]
+        machine = map(str, [SCRIPTS / "machine", self.directory, name, f"{address}/{NETWORK.prefixlen}", switch])
         with (directory / "machine.log").open("w") as log:
             subprocess.run(
                 [*self._cgroup.child(name).launcher(), "setsid", "--fork", "unshare", "--mount", "--net", *machine],

@@ -132,8 +132,13 @@ class Lab(Cluster):
         """Submit a job and return its id, by default once it runs (every task, for an array)."""
         job_id = self.slurm("sbatch", "--parsable", *options, f"--wrap={wrap}", user=user).strip()
         if wait:
-            wait_until(lambda: not self.slurm("squeue", "-h", f"--jobs={job_id}", "--states=PENDING,CONFIGURING"))
+            self.wait_for_start(job_id)
         return job_id
+
+    def wait_for_start(self, *job_ids: str) -> None:
+        """Slurm schedules once a second, so many jobs start sooner with `wait=False` and one call of this."""
+        jobs = ",".join(job_ids)
+        wait_until(lambda: not self.slurm("squeue", "-h", f"--jobs={jobs}", "--states=PENDING,CONFIGURING"))
 
     def job(self, job_id: object) -> dict[str, str]:
         """The fields of `scontrol show job`. Name an array's task as "7_3"."""
