@@ -1,0 +1,305 @@
+/* libcuda.so.1: enough of the driver API to run one kernel, gpuops_check, on the CPU. Not thread-safe. */
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "state.h"
+
+#define ERRORS(X) \
+    X(INVALID_VALUE, 1) X(OUT_OF_MEMORY, 2) X(NOT_INITIALIZED, 3) X(DEVICE_UNAVAILABLE, 46) X(NO_DEVICE, 100) \
+    X(INVALID_DEVICE, 101) X(INVALID_IMAGE, 200) X(INVALID_CONTEXT, 201) X(ECC_UNCORRECTABLE, 214) \
+    X(INVALID_PTX, 218) X(NVLINK_UNCORRECTABLE, 220) X(INVALID_HANDLE, 400) X(NOT_FOUND, 500) \
+    X(ILLEGAL_ADDRESS, 700) X(LAUNCH_TIMEOUT, 702) X(LAUNCH_FAILED, 719) X(SYSTEM_NOT_READY, 802) \
+    X(SYSTEM_DRIVER_MISMATCH, 803) X(UNKNOWN, 999)
+#define AS_CONSTANT(name, code) name = code,
+#define AS_CASE(name, code) case code: *out = "CUDA_ERROR_" #name; return SUCCESS;
+enum { SUCCESS, ERRORS(AS_CONSTANT) };
+
+typedef struct { int gpu, users, error; } Context; /* after an error, every call fails until the context is gone */
+typedef struct { bool has_kernel; } Module;
+typedef struct Block { struct Block *next; uint64_t address; size_t size; char bytes[]; } Block;
+
+static int visible[GPUS], visible_count, files[GPUS], context_count[GPUS];
+static Context primary[GPUS];
+static __thread Context *current;
+static Block *blocks;
+
+int cuGetErrorName(int error, const char **out) {
+    switch (error) {
+    case SUCCESS: *out = "CUDA_SUCCESS"; return SUCCESS;
+    ERRORS(AS_CASE)
+    default: *out = NULL; return INVALID_VALUE;
+    }
+}
+
+/* Devices */
+
+static bool lost(int gpu) { return number(gpu, "lost") || is(gpu, "lost", "unknown") || number(gpu, "missing"); }
+
+/* Ordinals follow the PCI bus, not NVML's index. */
+static int attached_gpus(int *out) {
+    int count = 0;
+    for (int rank = 0; rank < GPUS; rank++)
+        for (int gpu = 0; gpu < GPUS; gpu++)
+            if (number(gpu, "pci_order") == rank && !lost(gpu)) out[count++] = gpu;
+    return count;
+}
+
+static int find_gpu(const char *name, const int *gpus, int count) {
+    char *end;
+    long ordinal = strtol(name, &end, 10);
+    if (!*end) return ordinal >= 0 && ordinal < count ? gpus[ordinal] : -1;
+    for (int i = 0; i < count; i++)
+        if (strlen(name) > strlen("GPU-") && strncmp(text(gpus[i], "uuid"), name, strlen(name)) == 0) return gpus[i];
+    return -1;
+}
+
+/* CUDA_VISIBLE_DEVICES counts up to its first invalid entry. */
+static int chosen_gpus(int *out) {
+    const char *choice = getenv("CUDA_VISIBLE_DEVICES");
+    if (!choice) return attached_gpus(out);
+    int attached[GPUS], attached_count = attached_gpus(attached), count = 0;
+    char *names = strdup(choice), *rest;
+    for (char *name = strtok_r(names, ",", &rest); name && count < GPUS; name = strtok_r(NULL, ",", &rest)) {
+        int gpu = find_gpu(name, attached, attached_count);
+        if (gpu < 0) break;
+        out[count++] = gpu;
+    }
+    free(names);
+    return count;
+}
+
+static bool fabric_ready(int gpu) {
+    if (!number(NODE, "nvswitch")) return true;
+    return number(NODE, "fabric_manager") && (!*text(gpu, "fabric") || is(gpu, "fabric", "ready"));
+}
+
+int cuInit(unsigned flags) {
+    if (flags) return INVALID_VALUE;
+    if (visible_count) return SUCCESS;
+    if (!*text(NODE, "driver_version")) return NO_DEVICE;
+    if (is(NODE, "driver", "mismatch")) return SYSTEM_DRIVER_MISMATCH;
+    hang_while(NODE, "init_hang");
+    int chosen[GPUS], chosen_count = chosen_gpus(chosen), count = 0;
+    for (int i = 0; i < chosen_count; i++) {
+        int gpu = chosen[i];
+        if (!fabric_ready(gpu)) return SYSTEM_NOT_READY;
+        if (!number(gpu, "mig_mode") || strchr(text(gpu, "mig_instances"), ':')) visible[count++] = gpu;
+    }
+    if (!count) return NO_DEVICE;
+    open_device(NODE);
+    for (int i = 0; i < count; i++) {
+        files[visible[i]] = open_device(visible[i]); /* until the process ends: CUDA has no shutdown */
+        hang_while(visible[i], "hang");
+    }
+    visible_count = count;
+    return SUCCESS;
+}
+
+static int check_device(int device) {
+    if (!visible_count) return NOT_INITIALIZED;
+    return device >= 0 && device < visible_count ? SUCCESS : INVALID_DEVICE;
+}
+
+int cuDeviceGetCount(int *out) {
+    TRY(check_device(0));
+    *out = visible_count;
+    return SUCCESS;
+}
+
+int cuDeviceGet(int *out, int ordinal) {
+    TRY(check_device(ordinal));
+    *out = ordinal;
+    return SUCCESS;
+}
+
+int cuDeviceGetUuid(uint8_t out[16], int device) {
+    TRY(check_device(device));
+    const char *digits = text(visible[device], "uuid") + strlen("GPU-");
+    for (int i = 0; i < 16; i++, digits += 2) {
+        digits += *digits == '-';
+        sscanf(digits, "%2hhx", &out[i]);
+    }
+    return SUCCESS;
+}
+
+/* Under MIG this names the slice, not the GPU. */
+int cuDeviceGetUuid_v2(uint8_t out[16], int device) {
+    TRY(cuDeviceGetUuid(out, device));
+    if (number(visible[device], "mig_mode"))
+        for (int i = 0; i < 16; i++) out[i] ^= 0x5a;
+    return SUCCESS;
+}
+
+int cuDeviceGetPCIBusId(char *out, int size, int device) {
+    TRY(check_device(device));
+    unsigned domain, bus, slot;
+    sscanf(text(visible[device], "pci"), "%x:%x:%x", &domain, &bus, &slot);
+    return size > 0 && snprintf(out, size, "%04X:%02X:%02X.0", domain, bus, slot) < size ? SUCCESS : INVALID_VALUE;
+}
+
+int cuDeviceGetByPCIBusId(int *out, const char *bus_id) {
+    TRY(check_device(0));
+    for (int device = 0; device < visible_count; device++)
+        if (has_address(visible[device], bus_id)) return cuDeviceGet(out, device);
+    return INVALID_DEVICE;
+}
+
+/* Contexts */
+
+static int fault(int gpu) {
+    hang_while(gpu, "hang");
+    return lost(gpu) ? LAUNCH_FAILED : number(gpu, "cuda_error");
+}
+
+/* A lock on the device file tells other processes about this one's contexts. */
+static int open_context(Context *context, int gpu) {
+    enum { PROHIBITED = 2, EXCLUSIVE_PROCESS = 3 };
+    int error = fault(gpu), mode = number(gpu, "compute_mode");
+    if (error) return error == ECC_UNCORRECTABLE ? error : DEVICE_UNAVAILABLE;
+    if (mode == PROHIBITED) return DEVICE_UNAVAILABLE;
+    if (!context_count[gpu] && flock(files[gpu], LOCK_NB | (mode == EXCLUSIVE_PROCESS ? LOCK_EX : LOCK_SH)))
+        return DEVICE_UNAVAILABLE;
+    context_count[gpu]++;
+    *context = (Context){gpu, 1, SUCCESS};
+    return SUCCESS;
+}
+
+static int release_context(Context *context) {
+    if (!context || !context->users) return INVALID_CONTEXT;
+    if (--context->users == 0 && --context_count[context->gpu] == 0) flock(files[context->gpu], LOCK_UN);
+    return SUCCESS;
+}
+
+int cuCtxSynchronize(void) {
+    TRY(check_device(0));
+    if (!current || !current->users) return INVALID_CONTEXT;
+    if (!current->error) current->error = fault(current->gpu);
+    return current->error;
+}
+
+int cuDevicePrimaryCtxRetain(Context **out, int device) {
+    TRY(check_device(device));
+    if (primary[device].users) primary[device].users++;
+    else TRY(open_context(&primary[device], visible[device]));
+    *out = &primary[device];
+    return SUCCESS;
+}
+
+int cuDevicePrimaryCtxRelease_v2(int device) {
+    TRY(check_device(device));
+    return release_context(&primary[device]);
+}
+
+int cuCtxCreate_v2(Context **out, unsigned flags, int device) {
+    (void)flags;
+    Context context;
+    TRY(check_device(device));
+    TRY(open_context(&context, visible[device]));
+    *out = current = memcpy(malloc(sizeof context), &context, sizeof context); /* kept, so a stale handle is an error */
+    return SUCCESS;
+}
+
+int cuCtxDestroy_v2(Context *context) { return release_context(context); }
+
+int cuCtxSetCurrent(Context *context) {
+    TRY(check_device(0));
+    current = context;
+    return SUCCESS;
+}
+
+/* Memory. Addresses need all 64 bits and mean nothing on the host. */
+
+static char *find_bytes(uint64_t address, size_t size) {
+    for (Block *block = blocks; block; block = block->next)
+        if (address >= block->address && size <= block->size && address - block->address <= block->size - size)
+            return block->bytes + (address - block->address);
+    return NULL;
+}
+
+int cuMemAlloc_v2(uint64_t *out, size_t size) {
+    static uint64_t next_address = 0x7f0000000000000;
+    TRY(cuCtxSynchronize());
+    if (!size) return INVALID_VALUE;
+    Block *block = size <= 1 << 30 ? malloc(sizeof(Block) + size) : NULL;
+    if (!block) return OUT_OF_MEMORY;
+    *block = (Block){blocks, next_address, size};
+    memset(block->bytes, 0xa5, size);
+    blocks = block;
+    *out = next_address;
+    next_address += 1ul << 32;
+    return SUCCESS;
+}
+
+int cuMemFree_v2(uint64_t address) {
+    TRY(cuCtxSynchronize());
+    for (Block **link = &blocks; *link; link = &(*link)->next) {
+        Block *block = *link;
+        if (block->address != address) continue;
+        *link = block->next;
+        free(block);
+        return SUCCESS;
+    }
+    return INVALID_VALUE;
+}
+
+static int copy(void *to, const void *from, size_t size) {
+    TRY(cuCtxSynchronize());
+    if (!to || !from) return INVALID_VALUE;
+    memcpy(to, from, size);
+    return SUCCESS;
+}
+
+int cuMemcpyHtoD_v2(uint64_t to, const void *from, size_t size) { return copy(find_bytes(to, size), from, size); }
+int cuMemcpyDtoH_v2(void *to, uint64_t from, size_t size) { return copy(to, find_bytes(from, size), size); }
+
+/* The kernel */
+
+int cuModuleLoadData(Module **out, const char *image) {
+    TRY(cuCtxSynchronize());
+    if (!image || !strstr(image, ".version")) return INVALID_IMAGE;
+    if (!strstr(image, ".target") || !strstr(image, ".entry") || !strchr(image, '}')) return INVALID_PTX;
+    *out = malloc(sizeof(Module));
+    (*out)->has_kernel = strstr(image, ".entry gpuops_check");
+    return SUCCESS;
+}
+
+int cuModuleGetFunction(Module **out, Module *module, const char *name) {
+    TRY(cuCtxSynchronize());
+    if (!module) return INVALID_HANDLE;
+    if (!module->has_kernel || strcmp(name, "gpuops_check")) return NOT_FOUND;
+    *out = module;
+    return SUCCESS;
+}
+
+int cuModuleUnload(Module *module) {
+    TRY(cuCtxSynchronize());
+    free(module);
+    return module ? SUCCESS : INVALID_HANDLE;
+}
+
+/* As on a GPU, what goes wrong inside the kernel is reported by the next call. */
+int cuLaunchKernel(Module *function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
+                   unsigned block_y, unsigned block_z, unsigned shared_bytes, void *stream, void **arguments,
+                   void **extra) {
+    (void)shared_bytes;
+    TRY(cuCtxSynchronize());
+    if (!function || stream) return INVALID_HANDLE;
+    uint64_t block_size = (uint64_t)block_x * block_y * block_z;
+    if (!arguments || extra || !grid_x || !grid_y || !grid_z || !block_size || block_size > 1024) return INVALID_VALUE;
+    if (*text(current->gpu, "armed_cuda")) call_daemon("/run/lab-gpu-strike", current->gpu);
+
+    uint64_t count = *(uint32_t *)arguments[1], threads = (uint64_t)grid_x * block_x;
+    if (threads < count) count = threads;
+    uint32_t *data = (uint32_t *)find_bytes(*(uint64_t *)arguments[0], count * sizeof *data);
+    if (!data) {
+        current->error = ILLEGAL_ADDRESS;
+        return SUCCESS;
+    }
+    for (uint32_t i = 0; i < count; i++) data[i] = data[i] * 2654435761u + i;
+    if (count && number(current->gpu, "wrong_result")) data[count / 2] ^= 1 << 7;
+    return SUCCESS;
+}
