@@ -56,12 +56,25 @@ class Requeued(NamedTuple):
 def read_jobs(slurm: Slurm, nodes: Sequence[str]) -> dict[str, list[Job]]:
     """Every job that still occupies each of these nodes, suspended and completing ones included."""
     jobs: dict[str, list[Job]] = {node: [] for node in nodes}
-    for row in query(slurm, _LIST_COLUMNS, f"--nodelist={','.join(jobs)}") if jobs else ():
-        if row["State"] not in _NOT_ON_NODES:
-            job = _read_job(slurm, row)
-            for node in jobs.keys() & job.gpus.keys():
-                jobs[node].append(job)
+    for row in _rows_on(slurm, nodes, _LIST_COLUMNS):
+        job = _read_job(slurm, row)
+        for node in jobs.keys() & job.gpus.keys():
+            jobs[node].append(job)
     return jobs
+
+
+def occupants(slurm: Slurm, nodes: Sequence[str]) -> set[tuple[str, str, int]]:
+    """Node, job id and start time of the same jobs, from a single call."""
+    return {
+        (node, row["JobArrayID"], fields.timestamp(row["StartTime"]) or 0)
+        for row in _rows_on(slurm, nodes, _RUN_COLUMNS)
+        for node in expand(row["NodeList"])
+    }
+
+
+def _rows_on(slurm: Slurm, nodes: Sequence[str], columns: Sequence[str]) -> list[Row]:
+    rows = query(slurm, columns, f"--nodelist={','.join(nodes)}") if nodes else []
+    return [row for row in rows if row["State"] not in _NOT_ON_NODES]
 
 
 def _read_job(slurm: Slurm, row: Row) -> Job:

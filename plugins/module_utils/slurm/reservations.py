@@ -72,6 +72,7 @@ def create(
     accounts: Sequence[str] = (),
     groups: Sequence[str] = (),
     partition: str | None = None,
+    end: str | None = None,
 ) -> bool:
     """False if the name is taken. Of any number of callers exactly one succeeds, so a name can serve as a lock."""
     check_name(name)
@@ -79,7 +80,8 @@ def create(
     settings = {
         "reservationname": name,
         "starttime": start,
-        "duration": duration,
+        "duration": None if end else duration,
+        "endtime": end,
         "partitionname": partition,
         **{key: ",".join(values) for key, values in lists.items()},
     }
