@@ -18,6 +18,7 @@ _ROOT_KEYS = ("DCGM Diagnostic", "DCGM GPU Diagnostic")
 _LISTED_GPU = re.compile(r"^\|\s*(\d+)\s*\|.*\n(?:\|\s+\|.*\n)*?\|\s+\|\s*Device UUID:\s*(\S+)", re.MULTILINE)
 _ALREADY_RUNNING, _NO_HOST_ENGINE = 217, 235
 _ISOLATE, _CONFIGURATION, _RESET = 2, 5, 6  # error_severity
+_HARDWARE_CATEGORIES = range(9, 16)  # error_category
 # For releases that give no severity: of the deployment tests, only these look at the hardware.
 _HARDWARE_DEPLOYMENT_TESTS = ("Page Retirement/Row Remap", "Page Retirement", "Inforom")
 _RETRY_SECONDS = 0.5
@@ -82,11 +83,15 @@ def judge_report(text: str, pci: str, gpu_id: int, level: int) -> Check:
         return check("fail", named("failed"))
     if named("doubtful"):
         return check("unknown", named("doubtful"))
+    notes = "".join(f"; {kind}: {named(kind)}" for kind in ("misconfigured", "skipped") if named(kind))
     # Level 1 has only the deployment tests. Above it, they prove nothing of what was asked.
-    if not any(result != "skipped" and (level == 1 or not deployment) for result, deployment, _ in results):
-        return check("unknown", f"dcgmi diag ran none of the tests of level {level}")
-    notes = [f"; {kind}: {named(kind)}" for kind in ("misconfigured", "skipped") if named(kind)]
-    return check("pass", f"level {level} found no hardware fault{''.join(notes)}")
+    if level == 1:
+        tested = any(result != "skipped" for result, _, _ in results)
+    else:
+        tested = any(result == "passed" and not deployment for result, deployment, _ in results)
+    if not tested:
+        return check("unknown", f"dcgmi diag completed no test of level {level}{notes}")
+    return check("pass", f"level {level} found no hardware fault{notes}")
 
 
 def _results(root: dict[str, Any], gpu_id: int) -> Iterator[tuple[_Result, bool, str]]:
@@ -111,6 +116,7 @@ def _meaning(status: str, warnings: list[dict[str, Any]], about_software: bool) 
     severities = {warning["error_severity"] for warning in warnings if "error_severity" in warning}
     if not severities:
         return "misconfigured" if about_software else "failed"
-    if severities & {_ISOLATE, _RESET}:
-        return "failed"
-    return "misconfigured" if severities == {_CONFIGURATION} else "doubtful"
+    if severities == {_CONFIGURATION}:
+        return "misconfigured"
+    about_hardware = any(warning.get("error_category") in _HARDWARE_CATEGORIES for warning in warnings)
+    return "failed" if about_hardware or severities & {_ISOLATE, _RESET} else "doubtful"

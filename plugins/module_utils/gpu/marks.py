@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Collection, NamedTuple
+from typing import Collection, NamedTuple, TypedDict
 
 from . import run_directory
 from .journal import read_kernel_log
@@ -12,8 +12,19 @@ from .model import Event, Reset
 
 # What a GPU logs when the far end of one of its NVLinks goes down.
 _LINK_XIDS = (74, *range(144, 151), 155)
+# What being reset makes a GPU log: channel teardown, timeouts of a GSP that was stuck, and its new recovery action.
+_TEARDOWN_XIDS = (45, 119, 120, 154)
 # The journal stamps a kernel line when it gets round to reading it.
 _JOURNAL_LAG_SECONDS = 1.0
+
+
+class Disturbance(TypedDict):
+    """When and where a successful reset made noise in the log."""
+
+    start: float
+    end: float
+    gpus: list[str]
+    all_gpus: bool
 
 
 class Marks(NamedTuple):
@@ -21,7 +32,7 @@ class Marks(NamedTuple):
     cursor: str | None
     events: list[Event]  # those up to the cursor that are still open
     resets: list[Reset]
-    links_down: tuple[float, float] = (0, 0)  # when the last reset had NVLinks down
+    disturbance: Disturbance | None = None  # of the last one
 
     @property
     def mark(self) -> str:
@@ -41,26 +52,22 @@ def store(marks: Marks) -> None:
 def caught_up(marks: Marks, timeout: float) -> Marks:
     """Add what the kernel has logged since the cursor."""
     events, cursor = read_kernel_log(marks.cursor, timeout)
-    events = [event for event in events if not is_echo(event, marks.links_down)]
+    events = [event for event in events if not (marks.disturbance and is_echo(event, marks.disturbance))]
     return marks._replace(cursor=cursor or marks.cursor, events=merge(marks.events, events))
 
 
-def with_links_down(marks: Marks, start: float, end: float) -> Marks:
-    return marks._replace(links_down=(start, end + _JOURNAL_LAG_SECONDS))
-
-
-def is_echo(event: Event, links_down: tuple[float, float]) -> bool:
-    """Whether our own reset explains this event."""
-    start, end = links_down
-    return (
-        event["kind"] == "xid"
-        and event["code"] in _LINK_XIDS
-        and all(seen is not None and start <= seen <= end for seen in (event["first_seen"], event["last_seen"]))
-    )
+def is_echo(event: Event, reset: Disturbance) -> bool:
+    """Whether our own reset explains this event. Any other fault during a reset has survived it."""
+    times = (event["first_seen"], event["last_seen"])
+    if not all(seen is not None and reset["start"] <= seen <= reset["end"] + _JOURNAL_LAG_SECONDS for seen in times):
+        return False
+    if event["kind"] == "sxid":
+        return reset["all_gpus"]
+    return event["code"] in _LINK_XIDS or (event["code"] in _TEARDOWN_XIDS and event["pci"] in reset["gpus"])
 
 
 def still_open(events: list[Event], reset: Collection[str], *, all_gpus: bool, observed_at: float) -> list[Event]:
-    """The events that a successful reset of these addresses leaves open."""
+    """Of the events before a successful reset of these addresses, those that it leaves open."""
 
     def is_handled(event: Event) -> bool:
         if not (all_gpus if event["kind"] == "sxid" else event["pci"] in reset):

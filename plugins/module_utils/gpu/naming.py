@@ -7,6 +7,7 @@ from typing import Iterable, Sequence
 
 from ..errors import GpuopsError
 from ..text import one_line
+from . import messages
 from .model import Gpu
 
 _ADDRESS = re.compile(r"(?:pci:)?(?:([0-9a-f]{1,8}):)?([0-9a-f]{2}):([0-9a-f]{2})(?:\.0)?", re.IGNORECASE)
@@ -15,10 +16,7 @@ _ADDRESS = re.compile(r"(?:pci:)?(?:([0-9a-f]{1,8}):)?([0-9a-f]{2}):([0-9a-f]{2}
 def pci_address(text: str) -> str | None:
     """The kernel's Xid form of an address as lspci, sysfs, NVML or the log writes it."""
     match = _ADDRESS.fullmatch(text)
-    if not match:
-        return None
-    domain, bus, device = (int(part or "0", 16) for part in match.groups())
-    return f"{domain:04x}:{bus:02x}:{device:02x}"
+    return messages.pci_address(":".join(match.groups("0")).encode()) if match else None
 
 
 def label(gpu: Gpu) -> str:

@@ -37,7 +37,7 @@ _ARCHITECTURES.update({10: "blackwell", 13: "rubin"})
 _RECOVERY_ACTIONS = dict(
     enumerate(("none", "reset", "reboot", "drain_p2p", "drain_and_reset", "recover_imex", "bus_reset", "reboot"))
 )
-_RECOVERY_ACTION_FIELD = 230
+_SWITCH_LINKS_FIELD, _RECOVERY_ACTION_FIELD = 147, 230
 _FABRIC_UNSUPPORTED, _FABRIC_COMPLETED = 0, 3
 _MOST_LINKS_BEFORE_HOPPER = 12
 
@@ -113,7 +113,7 @@ def read_driver() -> Iterator[dict[str, Any]]:
 
 
 def read_gpu(pci: str) -> Iterator[dict[str, Any]]:
-    """The fields of a Gpu that NVML knows, and `linked` for those whose links may bind them to their peers."""
+    """The fields of a Gpu that NVML knows, and the links that may bind it to its peers in a reset."""
     with _session() as api:
         try:
             device = Device(api, pci)
@@ -144,7 +144,8 @@ def _identity(device: Device) -> dict[str, Any]:
         "name": device.ask("GetName"),
         "serial": device.ask("GetSerial"),
         "architecture": architecture,
-        "linked": any(device.ask("GetNvLinkState", link) for link in links),
+        "needs_peers": any(device.ask("GetNvLinkState", link) for link in links),
+        "needs_fabric_manager": architecture == "ampere" and bool(_field(device, _SWITCH_LINKS_FIELD)),
     }
 
 
@@ -173,11 +174,14 @@ def _memory(device: Device) -> dict[str, Any]:
     }
 
 
+def _field(device: Device, field: int) -> int | None:
+    values = device.ask("GetFieldValues", [field])
+    return None if values is None or values[0].nvmlReturn else int(values[0].value.uiVal)
+
+
 def _recovery(device: Device) -> dict[str, Any]:
-    fields = device.ask("GetFieldValues", [_RECOVERY_ACTION_FIELD])
-    if fields is None or fields[0].nvmlReturn != 0:
-        return {}
-    return {"recovery_action": _RECOVERY_ACTIONS.get(fields[0].value.uiVal, "unknown")}
+    action = _field(device, _RECOVERY_ACTION_FIELD)
+    return {} if action is None else {"recovery_action": _RECOVERY_ACTIONS.get(action, "unknown")}
 
 
 def _fabric(device: Device) -> dict[str, Any]:

@@ -19,7 +19,6 @@ from .naming import pci_address
 from .node import Node
 
 _GPUS = Path("/proc/driver/nvidia/gpus")
-_SWITCHES = Path("/proc/driver/nvidia-nvswitch/devices")
 _FALLEN_OFF_THE_BUS = 79
 
 
@@ -87,16 +86,14 @@ def _read_devices(timeout: float) -> tuple[Driver, list[Gpu]]:
     if driver["state"] == "ok" and not tasks:  # starting NVML has loaded the kernel module
         answers = run_in_children(_gpu_tasks(), timeout)
     facts = {pci: _facts(answer, driver) for pci, answer in answers.items() if not answer.facts.get("excluded")}
-    gpus = [_gpu(pci, found) for pci, found in facts.items()]
-    if len(gpus) > 1:
-        bound = any(gpu["architecture"] == "ampere" for gpu in gpus) and _switches_are_unmanaged()
-        for gpu in gpus:
-            gpu["resets_alone"] = not (bound or facts[gpu["pci"]].get("linked"))
-    return driver, gpus
+    alone = len(facts) == 1 or not _bound_together(list(facts.values()))
+    return driver, [_gpu(pci, {**found, "resets_alone": alone}) for pci, found in facts.items()]
 
 
-def _switches_are_unmanaged() -> bool:
-    return any(_SWITCHES.glob("*")) and not services.is_running(services.FABRIC_MANAGER)
+def _bound_together(gpus: list[dict[str, Any]]) -> bool:
+    if any(gpu.get("needs_peers") for gpu in gpus):
+        return True
+    return any(gpu.get("needs_fabric_manager") for gpu in gpus) and services.is_stopped(services.FABRIC_MANAGER)
 
 
 def _gpu_tasks() -> dict[str, Task]:

@@ -9,7 +9,7 @@ from typing import Any, Callable, Literal, NamedTuple, Sequence, cast
 
 from ..errors import GpuopsError
 from . import holders, marks, run_directory, services, settings, smi
-from .marks import Marks
+from .marks import Disturbance, Marks
 from .model import Gpu, Observation, Reset
 from .naming import label, labels, select
 from .node import Node
@@ -124,18 +124,20 @@ def _reset(node: Node, request: Request, gpus: Sequence[Gpu], log: Marks, *, all
     started = time.time()
     try:
         _release(node, gpus, all_gpus=all_gpus)
+        log = marks.caught_up(log, node.timeout)
         reply = _insist(node, request, gpus, all_gpus=all_gpus)
     except GpuopsError as error:
         reply = smi.Reply("failed", str(error))
-    if reply.kind == "in_use" and holders.workers(gpus):
+    if reply is None:
         return _busy(gpus)
     if reply.kind == "done":
-        log = marks.with_links_down(log, started, time.time())
-        with contextlib.suppress(GpuopsError):  # what cannot be read now stays open
-            log = marks.caught_up(log, node.timeout)
         addresses = [gpu["pci"] for gpu in gpus]
-        events = marks.still_open(log.events, addresses, all_gpus=all_gpus, observed_at=request.observed_at or 0)
-        log = log._replace(events=events)
+        log = log._replace(
+            events=marks.still_open(log.events, addresses, all_gpus=all_gpus, observed_at=request.observed_at or 0),
+            disturbance=Disturbance(start=started, end=time.time(), gpus=addresses, all_gpus=all_gpus),
+        )
+        with contextlib.suppress(GpuopsError):  # the next reading catches up instead
+            log = marks.caught_up(log, node.timeout)
         step = Step("done", f"Reset {labels(gpus)}.", gpus, counts_as_try=True)
     elif reply.kind == "needs_all" and not all_gpus:
         step = _needs_all(gpus, reply.detail)
@@ -158,8 +160,8 @@ def _monitors(gpus: Sequence[Gpu]) -> set[str]:
     return {unit for unit in services.MONITORS for gpu in gpus for held in gpu["holders"] if held["service"] == unit}
 
 
-def _insist(node: Node, request: Request, gpus: Sequence[Gpu], *, all_gpus: bool) -> smi.Reply:
-    """Answer each "in use" with the next gentlest remedy that changes anything."""
+def _insist(node: Node, request: Request, gpus: Sequence[Gpu], *, all_gpus: bool) -> smi.Reply | None:
+    """Answer each "in use" with the next gentlest remedy that changes anything. None if work got in."""
     remedies: list[Callable[[], bool]] = [
         lambda: settings.stop_units(_monitors(gpus)) or True,  # a holder that came and went deserves a retry too
         lambda: settings.unload_display_module(node.timeout),
@@ -167,15 +169,19 @@ def _insist(node: Node, request: Request, gpus: Sequence[Gpu], *, all_gpus: bool
     ]
     untried = (remedy() for remedy in remedies)
     addresses = None if all_gpus else [gpu["pci"] for gpu in gpus]
-    reply = smi.Reply("in_use", "")
-    while reply.kind == "in_use":
-        holders.read_holders(gpus, node.slurm)
-        if not holders.wait_until_free(gpus, node.slurm, request.holder_wait):
-            break
-        if reply.detail and not any(untried):
+    reply = smi.reset(addresses, request.reset_timeout) if _is_free(node, request, gpus) else None
+    while reply and reply.kind == "in_use":
+        if not _is_free(node, request, gpus):
+            return None
+        if not any(untried):
             break
         reply = smi.reset(addresses, request.reset_timeout)
     return reply
+
+
+def _is_free(node: Node, request: Request, gpus: Sequence[Gpu]) -> bool:
+    holders.read_holders(gpus, node.slurm)
+    return holders.wait_until_free(gpus, node.slurm, request.holder_wait)
 
 
 def _record(log: Marks, step: Step) -> None:

@@ -32,8 +32,10 @@ _RUNNING = ("active", "activating", "reloading")
 _DEPENDANTS = ("RequiredBy", "BoundBy", "ConsistsOf")
 
 
-def is_running(unit: str) -> bool:
-    return _show([unit], "ActiveState")[0]["ActiveState"] in _RUNNING
+def is_stopped(unit: str) -> bool:
+    """False for a unit that is not installed: a container or the hypervisor may run that service."""
+    state = _show([unit], "LoadState", "ActiveState")[0]
+    return state["LoadState"] == "loaded" and state["ActiveState"] not in _RUNNING
 
 
 def any_meant_to_run(units: Iterable[str]) -> bool:
