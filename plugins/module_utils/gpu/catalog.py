@@ -213,7 +213,7 @@ RECOVERY_ACTIONS = {
 }
 
 _WITHOUT_CODE = {
-    "off_bus": ("off the bus", _OFF_BUS),
+    "off_bus": ("off the bus", _OFF_BUS._replace(meaning="the GPU no longer answers on PCIe")),
     "init_failed": ("init failed", Advice("the driver could not start the GPU", "reboot")),
     "uvm_fatal": ("UVM fatal error", Advice("unified memory failed for the whole node", "reboot")),
     "power_cables": ("power cables", Advice("a GPU's power cables are not connected", "inspect")),

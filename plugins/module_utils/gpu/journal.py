@@ -25,6 +25,7 @@ from .model import Event
 
 _RECORDS_BEFORE_STORM = 10000
 _MAX_LOOKUPS = 256
+_DRIVER_PREFIXES = (b"NVRM: ", b"nvidia-nvswitch")
 _CURSOR_LINE = b"-- cursor: "
 
 
@@ -56,7 +57,7 @@ def _add_records(tally: Tally, journal: _Journal, cursor: str | None, limit: int
     count = 0
     with contextlib.closing(journal.records(cursor)) as records:
         for record in itertools.islice(records, limit):
-            if b"NVRM" in record.message or b"Xid" in record.message or b"uvm" in record.message:
+            if record.message.startswith(_DRIVER_PREFIXES):
                 tally.add_message(record.message, record.time)
             cursor = record.cursor
             count += 1
@@ -69,7 +70,7 @@ def _add_storm(tally: Tally, journal: _Journal, cursor: str | None) -> str | Non
     line = b""
     with contextlib.closing(journal.lines(f"--after-cursor={cursor}", "--output=cat", "--show-cursor")) as lines:
         for position, line in enumerate(lines):
-            if not line.startswith((b"NVRM", b"nvidia-", b"uvm")):
+            if not line.startswith(_DRIVER_PREFIXES):
                 continue
             key = parse_message(line) or (line if line.startswith((b"NVRM: GPU at", b"NVRM: fallen")) else None)
             if key is None:

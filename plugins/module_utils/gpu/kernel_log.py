@@ -23,7 +23,7 @@ _IDENTITY = re.compile(rb"NVRM: GPU at " + ADDRESS + rb": (GPU-[0-9a-fA-F-]{36})
 _PROBED = re.compile(rb"NVRM: The NVIDIA GPU " + ADDRESS)
 _PROBE_FAILED = re.compile(rb"NVRM: (?:in this system has )?fallen off the bus")
 
-_MESSAGE_START = re.compile(rb"NVRM: |S?Xid \(|uvm encountered")
+_MESSAGE_START = re.compile(rb"NVRM: |S?Xid \(")
 _REPEATED = re.compile(rb"message repeated (\d{1,9}) times: \[")
 _COLOUR = re.compile(rb"\x1b\[[0-9;]*[A-Za-z]")
 _ESCAPED_LINE_END = re.compile(rb"(?:#01[25]|\\x0[ad]|\\n)+(?=\W*$)")
@@ -32,7 +32,7 @@ _USER_TAG = re.compile(
     rb"(?:\S+ +\d+ [\d:.]{8,}|\d{4}-\S+T\S+) [\w.-]+ (?!kernel|vmunix|dmesg|kern:)[\w./@-]+(?:\[\d+\])?: (?!.*kernel: )"
 )
 
-# A block with none of these can be counted without reading it line by line.
+# A block with any of these is read line by line: JSON, escapes, colour, and messages other than Xids.
 _CARRIER_MARKS = (b'"', b"\\", b"#", b"\x1b")
 _OTHER_MESSAGES = (b"NVRM: GPU ", b"NVIDIA GPU", b"fallen off", b"dapter", b"uvm enc", b"API mismatch", b"power cables")
 
@@ -66,17 +66,18 @@ class Tally:
         """Take whole lines of a saved log."""
         if not self._add_repeats(block):
             for line in block.split(b"\n"):
-                if b"NVRM" in line or b"Xid" in line or b"uvm enc" in line or b'"MESSAGE"' in line:
+                if b"NVRM" in line or b"Xid" in line or b'"MESSAGE"' in line:
                     self._add_line(line)
 
     def _add_repeats(self, block: bytes) -> bool:
         """Count a block at the speed of the regex engine, if it only repeats what earlier lines have said."""
-        if any(mark in block for mark in _CARRIER_MARKS) or b"times: [" in block:
+        if any(mark in block for mark in _CARRIER_MARKS) or b"message repeated" in block:
             return False
         found = XID.findall(block)
-        if len(found) < block.count(b"\n") and any(text in block for text in _OTHER_MESSAGES):
+        if len(found) < block.count(b"\n") and _has_other_messages(block):
             return False
-        shapes = Counter(found)
+        is_uniform = found and found[0] == found[-1] and found.count(found[0]) == len(found)
+        shapes = {found[0]: len(found)} if is_uniform else Counter(found)  # comparing is quicker than hashing
         if not shapes.keys() <= self._shapes.keys():
             return False
         for shape, count in shapes.items():
@@ -186,6 +187,10 @@ def record_message(record: dict[str, Any]) -> bytes:
     if isinstance(message, list) and all(isinstance(byte, int) and 0 <= byte < 256 for byte in message):
         return bytes(message)
     return message.encode(errors="replace") if isinstance(message, str) else b""
+
+
+def _has_other_messages(block: bytes) -> bool:
+    return block.count(b"NVRM") > block.count(b"NVRM: Xid (") and any(text in block for text in _OTHER_MESSAGES)
 
 
 def _journal_record(line: bytes) -> dict[str, Any] | None:

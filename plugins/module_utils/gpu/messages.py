@@ -21,7 +21,7 @@ ADDRESS = rb"(?:PCI:)?([0-9a-fA-F]{4,8}:[0-9a-fA-F]{2}:[0-9a-fA-F]{2})(?:\.[0-7]
 # The groups hold all that matters in an Xid or SXid line and none of what varies in a storm (times, pids, channels).
 XID = re.compile(
     rb"""Xid\ \(([^,]{10,60}),(?:
-        (?<=\ 9[45],)           .*\ RST:\ (\w+,\ D-RST:\ \w+)[^\w\n]*$
+        (?<=\ 9[45],)           .*RST:\ ([^,\n]{2,3},\ D-RST:\ (?:No|Yes))(?:\n|[^\w\n]*$)
       | (?<=\ 48,)              .*\ on\ GPU\ in\ the\ (\w+)[^,\n]{0,99}(?:,\ (?![Cc]h)\w+\ \w+){0,9}[^\w\n]*$
       | (?<=\ 74,)              .*\((0x\w+(?:,\ 0x\w+){5,6})[^\w\n]*$
       | (?<=\ 14[4-9],|\ 150,)  .*\ (Fatal|Non-?fatal)\ (?:[^,(\n]{0,40}\((0x\w+\ +0x\w+)\ )?[^,\n]{0,200}$
@@ -43,7 +43,7 @@ _PLAIN_FORMS = [
         ("init_failed", _NVRM + _ON_GPU + rb"RmInitAdapter failed", 1),
         ("init_failed", _NVRM + _ON_GPU + rb"rm_init_adapter(?:\(\d+\))? failed", 0),
         ("power_cables", _NVRM + _ON_GPU + rb"GPU does not have the necessary power cables", 1),
-        ("uvm_fatal", rb"(?:" + _NVRM + rb"|nvidia-uvm: )?()uvm encountered global fatal error", 1),
+        ("uvm_fatal", _NVRM + rb"()uvm encountered global fatal error", 1),
         ("api_mismatch", _NVRM + rb"()API mismatch", 1),
     )
 ]
@@ -87,7 +87,7 @@ def _xid_fact(groups: tuple[bytes, ...]) -> Fact | None:
     if not head:
         return None
     pci, code = pci_address(head[1]), int(head[2])
-    *details, switch_word = (group.decode("ascii") for group in groups[1:])
+    *details, switch_word = (group.decode(errors="replace") for group in groups[1:])
     if code < 10000:  # the codes of switches have five digits
         return Fact("xid", code, pci, _xid_signs(code, *details))
     signs = {"Fatal": ("fatal",), "Non-fatal": ("non_fatal",)}.get(switch_word, ())
