@@ -17,7 +17,10 @@ extends_documentation_fragment:
 attributes:
   check_mode:
     support: full
-    details: Only Slurm can tell whether the nodes are free, and whether the users and accounts exist.
+    details:
+      - Only Slurm can tell whether the nodes are free, and whether the users and accounts exist.
+      - Slurm shows a later start once an active reservation has been updated. From then on, check mode predicts a
+        change for a O(duration) that comes without a fixed O(start).
   diff_mode:
     support: full
   idempotent:
@@ -167,12 +170,13 @@ def run(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
     if params["state"] == "present":
         request = request._replace(nodes=reservation_plan.select_nodes(slurm, params["nodes"], request.partition))
         after = reservation_plan.plan(request, before, int(time.time()))
-    changed = bool(reservation_plan.changes(before, after)) if before and after else before != after
+    changed = bool(reservation_plan.changes(request, before, after)) if before and after else before != after
 
     if changed and not check_mode:
         if after:
             reservation_plan.apply(slurm, request, before, after)
             after = read_reservations(slurm).get(request.name)
+            changed = after != before
         else:
             changed = delete(slurm, request.name)
 

@@ -38,14 +38,14 @@ class LocalSlurm:
 
     def gpu_minors(self) -> list[int] | None:
         """The device minor of each IDX, repeated for MIG slices. None when unknown or ambiguous."""
-        text = self._run("slurmd", ["-G", *(["-N", self._daemon.node] if self._daemon.node else [])], _GRES_SECONDS)
-        if "Gres Name=" in text:
-            return parse_gres_report(text)
         if not self._conf:
             return None
-        # slurmd does not answer when a device file is missing, which is when the answer is needed.
         node = self._daemon.node or self._configured_name(Path(self._conf))
-        return parse_gres_conf(configuration.read_lines(Path(self._conf).with_name("gres.conf")), node)
+        written = parse_gres_conf(configuration.read_lines(Path(self._conf).with_name("gres.conf")), node)
+        if not all(Path(f"/dev/nvidia{minor}").exists() for minor in written or ()):
+            return written  # slurmd would wait 20 s for the missing file, and then give up
+        text = self._run("slurmd", ["-G", *(["-N", self._daemon.node] if self._daemon.node else [])], _GRES_SECONDS)
+        return parse_gres_report(text) if "Gres Name=" in text else written
 
     def jobs_by_pid(self) -> dict[int, int]:
         node = ["*", self._daemon.node] if self._daemon.node else []

@@ -148,7 +148,7 @@ def _period(request: Request, current: Reservation, now: int) -> tuple[int, int]
     return max(start, now), request.end or start + length
 
 
-def changes(current: Reservation, wanted: Reservation) -> list[str]:
+def changes(request: Request, current: Reservation, wanted: Reservation) -> list[str]:
     """The arguments of `scontrol update`, for only what differs."""
     settings = [
         f"{key}={','.join(getattr(wanted, key))}"
@@ -164,14 +164,16 @@ def changes(current: Reservation, wanted: Reservation) -> list[str]:
     if wanted.start != current.start:
         settings.append(f"starttime=uts{wanted.start}")
     if (wanted.start, wanted.end) != (current.start, current.end):
-        settings.append(f"endtime=uts{wanted.end}")
+        # Updating an active reservation moves the start that Slurm shows. Only Slurm still knows the true one.
+        from_true_start = request.minutes and not request.start
+        settings.append(f"duration={request.minutes}" if from_true_start else f"endtime=uts{wanted.end}")
     return settings
 
 
 def apply(slurm: Slurm, request: Request, current: Reservation | None, wanted: Reservation) -> None:
     try:
         if current:
-            slurm.run("scontrol", "update", f"reservationname={wanted.name}", *changes(current, wanted))
+            slurm.run("scontrol", "update", f"reservationname={wanted.name}", *changes(request, current, wanted))
         elif not _create(slurm, request, wanted):
             raise GpuopsError(f"Somebody else has just created reservation {wanted.name}")
     except SlurmError as error:

@@ -1,0 +1,51 @@
+"""Small jobs of our own, which prove that a node works through Slurm."""
+
+from __future__ import annotations
+
+import re
+
+from .client import Slurm, SlurmError
+from .nodes import Node
+from .squeue import query
+
+JOB_NAME = "gpuops-test"
+
+_HOST_KEY = re.compile(r"(?m)^((?:ssh-ed25519|ecdsa-sha2-nistp\d+|ssh-rsa) [A-Za-z0-9+/=]+)")
+
+
+def submit(slurm: Slurm, node: Node, reservation: str) -> str:
+    """Queue a one-GPU job that fails unless it sees its GPU. Returns its id."""
+    options = {
+        "job-name": JOB_NAME,
+        "reservation": reservation,
+        "nodelist": node.name,
+        "partition": ",".join(node.partitions),
+        "gres": "gpu:1",
+        "time": "2",
+        "chdir": "/",
+        "output": "/dev/null",
+        "export": "PATH",
+        "wrap": "nvidia-smi -L",
+    }
+    output = slurm.run("sbatch", "--parsable", "--no-requeue", *(f"--{key}={value}" for key, value in options.items()))
+    return output.strip().partition(";")[0]
+
+
+def state(slurm: Slurm, job: str) -> str | None:
+    """None once Slurm has forgotten the job."""
+    rows = query(slurm, ["State"], f"--jobs={job}", "--states=all")
+    return rows[0]["State"] if rows else None
+
+
+def cancel_all(slurm: Slurm, reservation: str) -> None:
+    slurm.run("scancel", f"--name={JOB_NAME}", "--user=root", f"--reservation={reservation}")
+
+
+def read_host_key(slurm: Slurm, node: Node) -> str:
+    """A node's public ssh key, vouched for by Slurm's own authentication. It needs no allocation."""
+    script = "cat /etc/ssh/ssh_host_ed25519_key.pub || cat /etc/ssh/ssh_host_*_key.pub"
+    output = slurm.run("srun", "--no-allocate", f"--nodelist={node.name}", "--chdir=/", "/bin/sh", "-c", script)
+    match = _HOST_KEY.search(output)
+    if not match:
+        raise SlurmError(f"{node.name} has no ssh host key in /etc/ssh")
+    return match[1]
