@@ -23,7 +23,9 @@ build_ignore:
   - collections
   - playbooks/collections
   - pyproject.toml
+  - release.yml
   - remediate.yml
   - requirements-dev.txt
+  - status.yml
   - tests
   - triage.yml

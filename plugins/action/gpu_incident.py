@@ -1,0 +1,61 @@
+"""Spend gpu_incident's patience in short calls, so that a long wait shows what it waits for."""
+
+from __future__ import annotations
+
+import time
+from typing import Any
+
+from ansible.errors import AnsibleActionFail
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+
+from ..module_utils.text import one_line
+
+_CALL_SECONDS = 4
+_REMINDER_SECONDS = 60
+
+
+class ActionModule(ActionBase):
+    def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        try:
+            return self._poll(dict(self._task.args), task_vars)
+        finally:
+            self._remove_tmp_path(self._connection._shell.tmpdir)
+
+    def _poll(self, args: dict[str, Any], task_vars: dict[str, Any] | None) -> dict[str, Any]:
+        try:
+            deadline = time.monotonic() + float(args.get("patience", 0))
+        except (TypeError, ValueError):
+            raise AnsibleActionFail(f"patience must be a number of seconds, not {args['patience']!r}") from None
+        total: dict[str, Any] = {"changed": False, "nodes": {}, "diff": []}
+        shown: dict[str, float] = {}
+        while True:
+            args["patience"] = min(deadline - time.monotonic(), _CALL_SECONDS)
+            result = self._execute_module("gpuops.cluster.gpu_incident", args, task_vars=task_vars)
+            if "nodes" not in result:
+                # Those that only waited share the failure. Those that had ended keep their outcome.
+                ended = {name: node for name, node in total["nodes"].items() if node["step"] == "finish"}
+                return {**result, "nodes": ended}
+            nodes = result["nodes"]
+            total["nodes"].update(nodes)
+            total["changed"] |= result["changed"]
+            total["diff"] += [result["diff"]] if result["changed"] else []
+            waiting = {name: node for name, node in nodes.items() if node["step"] == "wait"}
+            needs_the_play = any(node["step"] not in ("wait", "finish") for node in nodes.values())
+            if needs_the_play or not waiting or time.monotonic() >= deadline:
+                return total
+            _show(waiting, shown)
+            args["nodes"] = [
+                {**entry, "previous": waiting[entry["name"]], "result": None, "reset_result": None}
+                for entry in args["nodes"]
+                if entry["name"] in waiting
+            ]
+
+
+def _show(waiting: dict[str, Any], shown: dict[str, float]) -> None:
+    for name, node in waiting.items():
+        line = one_line(f"{name}: waiting for {node['text']}")
+        if line not in shown or time.monotonic() - shown[line] > _REMINDER_SECONDS:
+            shown[line] = time.monotonic()
+            Display().display(line)

@@ -1,0 +1,16 @@
+---
+DOCUMENTATION:
+  name: incident_calls
+  short_description: Group a play's unfinished nodes by Slurm host
+  description: Private to this collection's roles and runbooks. It may change in any release.
+  author: The gpuops.cluster maintainers (!UNKNOWN)
+  options:
+    _input:
+      description: The hosts' variables.
+      type: list
+      required: true
+
+RETURN:
+  _value:
+    description: The arguments of one call of C(gpu_incident) for each Slurm host.
+    type: list

@@ -1,0 +1,96 @@
+"""The bookkeeping between the rounds of the role gpu_remediation. Each filter has its documentation beside it."""
+
+from __future__ import annotations
+
+import html
+import time
+from typing import Any, Callable, Iterable, Mapping
+
+from ..module_utils.incidents.summary import refusal
+from ..module_utils.text import one_line
+
+_A_DAY = 86400
+_NOTIFICATION_CHARACTERS = 30000
+_REPORTED = ("outcome", "action", "slurm_name", "findings", "steps", "jobs", "plan", "incident", "evidence", "lines")
+
+
+def incident_calls(hosts: Iterable[Mapping[str, Any]], decisions: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """One call of gpu_incident for each Slurm host that has unfinished nodes."""
+    calls: dict[str, dict[str, Any]] = {}
+    for variables in hosts:
+        settings = variables["__gpu_remediation_settings"]
+        previous = decisions.get(settings["node"]["name"])
+        step = previous["step"] if previous else "observe"
+        if step == "finish":
+            continue
+        entry = {**settings["node"], "previous": previous}
+        if step != "wait":
+            entry["result"] = _brief(variables["__gpu_remediation_result"])
+        if step == "reset":
+            entry["reset_result"] = _brief(variables["__gpu_remediation_reset"])
+        call = calls.setdefault(settings["slurm_host"], {**settings, "nodes": []})
+        call["nodes"].append(entry)
+    # Calls run in turn. One may sit out a long wait only if no other cluster needs the play meanwhile.
+    started = min(
+        (each["sighting"]["started"] for each in decisions.values() if "sighting" in each), default=time.time()
+    )
+    patience = _A_DAY if len(calls) == 1 else max(1, (time.time() - started) / 5)
+    return [{**call, "patience": patience} for call in calls.values()]
+
+
+def _brief(result: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: result[key] for key in result if key not in ("invocation", "exception", "ansible_facts")}
+
+
+def incident_decisions(results: Iterable[Mapping[str, Any]], earlier: Mapping[str, Any]) -> dict[str, Any]:
+    """Each node's decision. A call that failed ends its own nodes, and no others."""
+    decisions = dict(earlier)
+    for result in results:
+        answered = result.get("nodes", {})
+        for entry in result["item"]["nodes"]:
+            decisions[entry["name"]] = answered.get(entry["name"]) or _unanswered(entry, result)
+    return decisions
+
+
+def _unanswered(entry: Mapping[str, Any], result: Mapping[str, Any]) -> dict[str, Any]:
+    words = f"{result.get('msg') or 'no answer'} {result.get('module_stderr', '')[-300:]}"
+    return _cut_short(entry["previous"], f"On the Slurm host {result['item']['slurm_host']}: {' '.join(words.split())}")
+
+
+def _cut_short(previous: Mapping[str, Any] | None, why: str) -> dict[str, Any]:
+    is_isolated = previous is not None and previous["sighting"]["incident"] is not None
+    return refusal(why, "held" if is_isolated else "refused")
+
+
+def remediation_report(decisions: Mapping[str, Any], hosts: Iterable[str]) -> dict[str, Any]:
+    """The run's result: `data` for programs, `lines` for people, and the webhook's `notification`."""
+    ended = {host: _ending(decisions.get(host)) for host in hosts}
+    notable = {host: node for host, node in ended.items() if node["outcome"] != "healthy"}
+    return {
+        "data": {"nodes": {host: {key: node[key] for key in _REPORTED} for host, node in ended.items()}},
+        "lines": [line for host, node in ended.items() for line in _lines(host, node)],
+        "notification": _notification(notable) if notable else {},
+    }
+
+
+def _notification(nodes: Mapping[str, Any]) -> dict[str, Any]:
+    """A body for Slack and its likes, with the worst news first. Escaped, so that log text cannot mention anybody."""
+    hosts = sorted(nodes, key=lambda host: nodes[host]["succeeded"])
+    text = "\n".join(one_line(line) for host in hosts for line in _lines(host, nodes[host]))
+    return {"text": html.escape(text[:_NOTIFICATION_CHARACTERS], quote=False), "mrkdwn": False}
+
+
+def _ending(decision: Mapping[str, Any] | None) -> Mapping[str, Any]:
+    if decision and decision["step"] == "finish":
+        return decision
+    return _cut_short(decision, "The run ended before this node did. Run it again to go on.")
+
+
+def _lines(host: str, node: Mapping[str, Any]) -> list[str]:
+    also = f" ({node['slurm_name']})" if node["slurm_name"] not in (host, None) else ""
+    return [f"{host}{also}: {node['headline']}", *(f"  {line}" for line in node["lines"])]
+
+
+class FilterModule:
+    def filters(self) -> dict[str, Callable[..., Any]]:
+        return {each.__name__: each for each in (incident_calls, incident_decisions, remediation_report)}

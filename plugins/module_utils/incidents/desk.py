@@ -1,0 +1,173 @@
+"""One turn at the Slurm host: with the ledger locked, read Slurm, decide, act, and repeat until every node rests."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from typing import Any, Iterator, NamedTuple, Sequence
+
+from ..errors import GpuopsError
+from ..slurm import probe_job
+from ..slurm.jobs import Job, read_jobs
+from ..slurm.nodes import read_nodes
+from ..slurm.reservations import read_reservations
+from . import evidence
+from .actions import ACTIONS
+from .decide import next_step
+from .history import Entry, History
+from .isolation import isolation_of
+from .ledger import Ledger, LedgerError
+from .model import Case, Policy, Sighting, Step
+from .news import news
+from .parallel import in_parallel
+from .site import Site
+from .steps import stop
+
+# Far more than a node can need. It ends the turn if Slurm accepts a step that then has no effect.
+_MOST_STEPS = 40
+
+
+class Request(NamedTuple):
+    node: str  # the Slurm name
+    policy: Policy
+    sighting: Sighting
+
+
+class Desk:
+    def __init__(self, site: Site, write: bool) -> None:
+        self.changes: list[str] = []
+        self._site = site
+        self._write = write
+        self._ledger: Ledger | None = None
+        self._ledger_error: str | None = None
+
+    @contextlib.contextmanager
+    def opened(self) -> Iterator[Desk]:
+        """Without a usable ledger the turn goes on: a faulty node must still be isolated."""
+        with self._noting_ledger_errors():
+            self._ledger = Ledger(self._site.ledger, self._site.cluster, self._write)
+        try:
+            yield self
+        finally:
+            if self._ledger:
+                self._ledger.close()
+                self._ledger = None
+
+    def read(self, requests: Sequence[Request]) -> list[Case]:
+        slurm, names = self._site.slurm, [request.node for request in requests]
+        nodes, reservations, jobs = read_nodes(slurm, names), read_reservations(slurm), read_jobs(slurm, names)
+        cases = []
+        for name, policy, sighting in requests:
+            history = self._history(name)
+            others = [job for job in jobs[name] if not _is_our_test(job)]
+            isolation = isolation_of(name, reservations, self._site.cap)
+            test = history.since("tested").last("test_job")
+            state = probe_job.state(slurm, test.data["job"]) if test else None
+            platform = self._site.platform
+            cases.append(Case(policy, sighting, nodes[name], others, isolation, platform, history, time.time(), state))
+        return cases
+
+    def work(self, requests: Sequence[Request]) -> list[tuple[Case, Step]]:
+        """Take every step that can be taken in Slurm. Returns each node with the step at which it rests."""
+        resting: dict[str, tuple[Case, Step]] = {}
+        moving = list(requests)
+        for _ in range(_MOST_STEPS):
+            decided = [(case, next_step(case)) for case in map(self._catch_up, self.read(moving))]
+            failures = self._take([(case, step) for case, step in decided if step.kind in ACTIONS])
+            resting.update({case.node.name: (case, failures.get(case.node.name, step)) for case, step in decided})
+            if not any(step.kind in ACTIONS for _, step in resting.values()):
+                break
+            # A queued node goes round again too, since another may just have given its slot back.
+            again = [(case, step) for case, step in resting.values() if step.kind in (*ACTIONS, "queue")]
+            moving = [_request_after(case, step) for case, step in again]
+        return [self._settle(*resting[request.node]) for request in requests]
+
+    def _take(self, work: Sequence[tuple[Case, Step]]) -> dict[str, Step]:
+        """Returns how each node ends whose step failed. One node's failure never stops the others."""
+        failures = {}
+        # A requeue waits for its job to leave, so jobs go side by side.
+        parts = [(case, step._replace(jobs=(job,))) for case, step in work if step.kind == "evict" for job in step.jobs]
+        parts += _with_distinct_slots([(case, step) for case, step in work if step.kind != "evict"])
+        for (case, step), result in zip(parts, in_parallel(self._act, parts)):
+            if isinstance(result, GpuopsError):
+                failures[case.node.name] = stop(case, f"the step '{step.kind}' failed: {result}")
+            else:
+                self.changes += [f"{case.node.name}: {step.kind} {step.text}".strip()] if result else []
+                self._record(case, result)
+        return failures
+
+    def _act(self, part: tuple[Case, Step]) -> list[Entry]:
+        return ACTIONS[part[1].kind](self._site.slurm, *part)
+
+    def _catch_up(self, case: Case) -> Case:
+        case = _follow_incident(case)
+        while entries := news(case):
+            case = self._record(case, entries)
+        return case
+
+    def _settle(self, case: Case, step: Step) -> tuple[Case, Step]:
+        if step.kind in ACTIONS:
+            step = stop(case, f"Slurm accepts the step '{step.kind}', but it has no effect")
+        last = case.history.entries[-1] if case.history.entries else None
+        is_news = last is not None and (last.kind, last.text) != (step.outcome, step.text)
+        if step.outcome in ("held", "waiting") and is_news and case.policy.goal != "acknowledge":
+            case = self._record(case, [Entry(str(step.outcome), step.text)])
+        return case, step
+
+    def _record(self, case: Case, entries: Sequence[Entry]) -> Case:
+        health = case.sighting.health
+        seen: dict[str, Any] = {"boot_id": health["boot_id"], "uptime": health["uptime"]} if health else {}
+        if self._ledger and entries and not self._ledger_error:
+            with self._noting_ledger_errors():
+                self._ledger.append(case.node.name, [entry._replace(time=time.time(), **seen) for entry in entries])
+        case = _follow_incident(case._replace(history=self._history(case.node.name), now=time.time()))
+        with self._noting_ledger_errors():
+            if any(entry.kind == "found" for entry in entries):
+                evidence.save_observation(self._site.ledger, case)
+            if any(entry.kind in ("held", "replace") for entry in entries):
+                evidence.save_ticket(self._site.ledger, case)
+        return case
+
+    def _history(self, node: str) -> History:
+        with self._noting_ledger_errors():
+            if self._ledger and not self._ledger_error:
+                return self._ledger.history(node, time.time())
+        return History(error=self._ledger_error)
+
+    @contextlib.contextmanager
+    def _noting_ledger_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except LedgerError as error:
+            self._ledger_error = str(error)
+
+
+def _is_our_test(job: Job) -> bool:
+    return (job.user, job.name) == ("root", probe_job.JOB_NAME)
+
+
+def _follow_incident(case: Case) -> Case:
+    """Checks that were made for one incident prove nothing about the next."""
+    if case.history.incident in (None, case.sighting.incident):
+        return case
+    return case._replace(sighting=case.sighting._replace(incident=case.history.incident, checks=None))
+
+
+def _request_after(case: Case, step: Step) -> Request:
+    return Request(case.node.name, case.policy, sighting_after(case.sighting, step))
+
+
+def sighting_after(sighting: Sighting, step: Step) -> Sighting:
+    """A GPU that a job kept busy deserves another try once that job has gone."""
+    return sighting._replace(reset=None) if step.jobs else sighting
+
+
+def _with_distinct_slots(work: Sequence[tuple[Case, Step]]) -> list[tuple[Case, Step]]:
+    """Offer each newcomer its own slot. Those left without one find the cap full when they go round again."""
+    newcomers = [(case, step) for case, step in work if step.kind == "isolate" and not case.isolation.exists]
+    offers = [
+        (case._replace(isolation=case.isolation._replace(free_slots=case.isolation.free_slots[place:])), step)
+        for place, (case, step) in enumerate(newcomers)
+        if place < len(case.isolation.free_slots)
+    ]
+    return [(case, step) for case, step in work if step.kind != "isolate" or case.isolation.exists] + offers

@@ -1,0 +1,84 @@
+"""Isolation as Slurm keeps it: one of the cap's slots, the node's own reservation, and a drain."""
+
+from __future__ import annotations
+
+import re
+from typing import Iterable, Mapping, NamedTuple
+
+from ..errors import GpuopsError
+from ..slurm import reservations
+from ..slurm.client import Slurm
+from ..slurm.nodes import Node
+from ..slurm.reservations import Reservation
+
+REASON_PREFIX = "gpuops:"
+
+_SLOT = re.compile(r"gpuops-slot-\d+")
+
+
+class Isolation(NamedTuple):
+    """Our reservations on one node. The slot is taken first and given back last, but for an acknowledged hold."""
+
+    reserved: bool = False
+    slots: tuple[str, ...] = ()
+    since: float | None = None
+    free_slots: tuple[str, ...] = ()
+    cap: int = 0
+
+    @property
+    def exists(self) -> bool:
+        return self.reserved or bool(self.slots)
+
+
+def reservation_name(node: str) -> str:
+    return f"gpuops-{node}"
+
+
+def cap_size(limit: str | None, nodes: Iterable[Node]) -> int:
+    """How many nodes may be isolated at once."""
+    gpu_nodes = sum(1 for node in nodes if node.gpu_count)
+    if not limit:
+        return max(2, gpu_nodes // 10)
+    match = re.fullmatch(r"([1-9]\d{0,4})\s*(%?)", limit.strip())
+    if not match or (match[2] and int(match[1]) > 100):
+        raise GpuopsError(f"gpuops_max_isolated must be a count such as 4 or a share such as 10%, not {limit!r}")
+    return max(1, gpu_nodes * int(match[1]) // 100) if match[2] else int(match[1])
+
+
+def isolation_of(node: str, existing: Mapping[str, Reservation], cap: int) -> Isolation:
+    taken = [name for name in existing if _SLOT.fullmatch(name)]
+    ours = [name for name in (*taken, reservation_name(node)) if name in existing and node in existing[name].nodes]
+    names = (f"gpuops-slot-{number}" for number in range(1, cap + 1))
+    return Isolation(
+        reserved=reservation_name(node) in ours,
+        slots=tuple(name for name in ours if name in taken),
+        since=min((existing[name].start for name in ours), default=None),
+        # Slots above a cap that was lowered still count against it.
+        free_slots=tuple(name for name in names if name not in existing)[: max(cap - len(taken), 0)],
+        cap=cap,
+    )
+
+
+def reserve(slurm: Slurm, node: str, isolation: Isolation) -> bool:
+    """Take a slot and reserve the node. False: a contender was quicker, so read the reservations again."""
+    if not isolation.exists and not _create(slurm, isolation.free_slots[0], node):
+        return False
+    if not isolation.reserved:
+        _create(slurm, reservation_name(node), node)
+    return True
+
+
+def give_back_slots(slurm: Slurm, node: str) -> None:
+    # A slot is deleted by name, and names are reused: look again at whose it is.
+    for slot in isolation_of(node, reservations.read_reservations(slurm), cap=0).slots:
+        reservations.delete(slurm, slot)
+
+
+def unreserve(slurm: Slurm, node: str, isolation: Isolation) -> None:
+    if isolation.reserved:
+        reservations.delete(slurm, reservation_name(node))
+    give_back_slots(slurm, node)
+
+
+def _create(slurm: Slurm, name: str, node: str) -> bool:
+    return reservations.create(slurm, name, [node], users=["root"], flags=["ignore_jobs", "maint"])

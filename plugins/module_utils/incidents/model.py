@@ -1,0 +1,91 @@
+"""Everything that a decision about one node may look at, and what it can decide."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, NamedTuple
+
+from ..gpu.model import Check, Finding, Health
+from ..slurm.jobs import Job
+from ..slurm.nodes import Node
+from .history import History
+from .isolation import Isolation
+from .platforms import Platform
+
+Outcome = Literal["healthy", "repaired", "waiting", "held", "replacing", "refused"]
+
+# fmt: off
+StepKind = Literal[
+    # Taken on the Slurm host, within one call: see actions.py.
+    "isolate", "evict", "order", "issue", "give_up", "identify", "start_test", "judge_test", "release",
+    "acknowledge", "forget",
+    # Handed to the play, which has a task file for each.
+    "observe", "reset", "verify", "reboot", "power_cycle", "reconnect", "bug_report",
+    # Nothing to do, for now or for good.
+    "wait", "queue", "finish",
+]
+# fmt: on
+
+NODE_STEPS = ("observe", "reset", "verify", "reboot", "power_cycle", "reconnect", "bug_report")
+
+
+class Policy(NamedTuple):
+    goal: Literal["repair", "release", "acknowledge"] = "repair"
+    jobs: Literal["auto", "requeue", "cancel", "wait"] = "auto"
+    wait: int = 60
+    action: str = "auto"
+    max_action: str = "replace"
+    repeat_limit: int = 3
+    boot_timeout: int = 1800
+    can_power_cycle: bool = False
+    adopt_reasons: tuple[str, ...] = ()
+
+
+class Sighting(NamedTuple):
+    """What one run knows of a node: the step that it last took there, and the answer."""
+
+    started: float  # the run's first call; like `received`, by the Slurm host's clock
+    received: float
+    incident: int | None = None  # the one that this run has worked on
+    step: str = "observe"
+    gpus: list[str] | None = None
+    health: Health | None = None
+    checks: list[Check] | None = None
+    pending: bool = False  # the step goes on, detached
+    unreachable: bool = False
+    error: str | None = None
+    reset: dict[str, Any] | None = None  # `outcome` and `msg` of this run's latest gpu_reset
+    host_key: str | None = None  # of the replacement that this run has been pointed at
+
+
+class Case(NamedTuple):
+    policy: Policy
+    sighting: Sighting
+    node: Node
+    jobs: list[Job]
+    isolation: Isolation
+    platform: Platform
+    history: History
+    now: float
+    test_job: str | None = None  # Slurm's state for the test job that this incident last started
+
+    @property
+    def health(self) -> Health:
+        """For code that runs only once the node has answered."""
+        if self.sighting.health is None:
+            raise LookupError(f"{self.node.name} has not been observed")
+        return self.sighting.health
+
+
+class Step(NamedTuple):
+    kind: StepKind
+    text: str = ""
+    rung: str | None = None
+    gpus: tuple[str, ...] | None = None  # addresses; None is all
+    jobs: tuple[Job, ...] = ()
+    faults: tuple[Finding, ...] = ()
+    outcome: Outcome | None = None
+    advice: tuple[str, ...] = ()  # what a person can do next
+
+
+def finish(outcome: Outcome, text: str = "", *advice: str) -> Step:
+    return Step("finish", text, outcome=outcome, advice=advice)

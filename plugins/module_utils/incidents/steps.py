@@ -1,0 +1,55 @@
+"""Steps that several stages of a repair share."""
+
+from __future__ import annotations
+
+from typing import Sequence
+
+from ..gpu.model import Finding
+from .model import Case, Step, finish
+from .ownership import is_isolated
+from .wording import headline
+
+OBSERVE = Step("observe")
+
+
+def isolate(case: Case, faults: Sequence[Finding], drain: bool = True) -> Step | None:
+    """None once the node is isolated, and an incident is open for it."""
+    isolation = case.isolation
+    if not isolation.exists and not isolation.free_slots:
+        return Step("queue", f"{headline(case, faults)}, but the cap of {isolation.cap} isolated nodes is full")
+    lacks_drain = drain and case.platform.may_drain and case.node.reason is None
+    lacks_incident = case.history.incident is None and not case.history.error
+    if lacks_drain or lacks_incident or not isolation.reserved:
+        return Step("isolate", headline(case, faults), faults=tuple(faults))
+    return None
+
+
+def reconnect(case: Case) -> Step | None:
+    """Point the play at the address and host key of the node's replacement, if it has not been yet."""
+    known = case.history.replacement
+    return Step("reconnect") if known and known.data["host_key"] != case.sighting.host_key else None
+
+
+def hold(case: Case, why: str) -> Step:
+    """Leave the node isolated for a person."""
+    node = case.node.name
+    return isolate(case, []) or finish(
+        "held",
+        why,
+        f"After the repair: ansible-playbook release.yml -l {node}",
+        f"Until then, to free its place in the cap: ansible-playbook release.yml -l {node} -e acknowledge=true",
+    )
+
+
+def stop(case: Case, why: str) -> Step:
+    """End on an error, leaving the node as it is."""
+    return finish("held" if is_isolated(case) else "refused", why, "Run this again once that is put right.")
+
+
+def poll(case: Case, step: Step, since: float | None = None) -> Step:
+    """Ask the node again, at ever longer intervals: each time costs a round, and rounds are bounded."""
+    if since is None:
+        since = case.history.entries[-1].time if case.history.entries else case.sighting.started
+    due = case.sighting.received + max(1.0, (case.sighting.received - since) / 3)
+    what = {"bug_report": "nvidia-bug-report.sh", "verify": "the verification"}.get(step.kind, "the node")
+    return step if case.now >= due else Step("wait", f"{what} to finish")

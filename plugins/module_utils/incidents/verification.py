@@ -1,0 +1,89 @@
+"""From a finished repair back to service. "Could not check" is not a pass."""
+
+from __future__ import annotations
+
+from . import eviction
+from .faults import incurable, open_faults
+from .history import RUNGS, Entry
+from .model import Case, Step, finish
+from .news import suspects
+from .ownership import has_foreign_drain
+from .steps import OBSERVE, hold, isolate
+from .wording import describe, name_gpus
+
+TEST_JOB_SECONDS = 180
+
+_UNFINISHED = ("PENDING", "CONFIGURING", "RUNNING", "COMPLETING")
+
+
+def verify_and_return(case: Case) -> Step:
+    unfinished = isolate(case, [], drain=False)
+    if unfinished:
+        return unfinished
+    if case.history.error:
+        return finish("held", case.history.error, "Mend the ledger, then run this again.")
+    if not _is_verified(case):
+        return _verify(case)
+    if incurable(case):
+        return hold(case, _problems(case))
+    if has_foreign_drain(case):
+        return Step("release", "our reservation is deleted, and the other drain stays", outcome="held")
+    return _test_job(case) or Step("release", "back in service", outcome="repaired")
+
+
+def _is_verified(case: Case) -> bool:
+    """During this run, after the last fault and repair, and on every GPU that was blamed."""
+    verified = case.history.since("found", "booted", *RUNGS).last("verified")
+    return (
+        verified is not None
+        and verified.time >= case.sighting.started
+        and verified.data["mark"] == case.health["mark"]
+        and _blamed(case) <= verified.gpus.keys()
+    )
+
+
+def _blamed(case: Case) -> set[str]:
+    return suspects(case) & {gpu["pci"] for gpu in case.health["gpus"]}
+
+
+def _verify(case: Case) -> Step:
+    if case.sighting.checks is not None and _problems(case):
+        return hold(case, _problems(case))
+    blamed = _blamed(case)
+    # Without a culprit, or after a boot, any GPU may be bad: check each that no job has.
+    idle = {gpu["pci"] for gpu in case.health["gpus"] if not eviction.in_the_way(case, [gpu["pci"]])}
+    gpus = tuple(sorted(blamed if blamed and not _has_booted(case) else blamed | idle))
+    return eviction.await_jobs(case, blamed, []) or Step("verify", f"with CUDA on {name_gpus(case, gpus)}", gpus=gpus)
+
+
+def _problems(case: Case) -> str:
+    findings = [describe(case, finding) for finding in (*open_faults(case), *incurable(case))]
+    checks = [f"{c['name']} check: {c['detail']}" for c in case.sighting.checks or [] if c["status"] != "pass"]
+    return "\n".join(f"not verified: {problem}" for problem in findings + checks)
+
+
+def _has_booted(case: Case) -> bool:
+    boots = {entry.boot_id for entry in case.history.entries if entry.boot_id}
+    return bool(boots - {case.health["boot_id"]}) or case.history.last("booted") is not None
+
+
+def _test_job(case: Case) -> Step | None:
+    """A new boot proves itself to Slurm too, with a job inside the reservation."""
+    if not _has_booted(case):
+        return None
+    since_verified = case.history.since("verified")
+    started, judged = since_verified.last("test_job"), since_verified.last("tested")
+    if judged:
+        return _after_test_job(case, judged)
+    if not started:
+        return Step("start_test", "run a job inside the reservation")
+    if case.test_job in _UNFINISHED and case.now - started.time < TEST_JOB_SECONDS:
+        return Step("wait", f"test job {started.data['job']} to end")
+    return Step("judge_test")
+
+
+def _after_test_job(case: Case, judged: Entry) -> Step | None:
+    if not judged.data["passed"]:
+        return hold(case, f"not verified: {judged.text}")
+    # The job may have provoked a fault.
+    return OBSERVE if judged.uptime == case.health["uptime"] else None

@@ -1,0 +1,217 @@
+#!/usr/bin/python
+# Copyright (c) The gpuops.cluster maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: gpu_incident
+short_description: Decide what happens next to faulty GPU nodes, and do Slurm's part of it
+description:
+  - Runs on a Slurm host, for any number of its cluster's nodes. From each node's health, Slurm's state and the ledger
+    it decides the next step. It takes the steps that need only Slurm, which are to isolate, move jobs, order a reboot
+    or replacement, run a test job and return to service, and writes them in the ledger.
+  - It comes back when a node needs a step on the node itself, such as M(gpuops.cluster.gpu_reset), or has an outcome.
+    Take that step and call it again with the result. The role C(gpuops.cluster.gpu_remediation) is that loop.
+  - Called once with the result of M(gpuops.cluster.gpu_health_info), it isolates the faulty nodes and clears their
+    failed GPUs of jobs, and leaves the repair to a later run.
+  - Trouble with one node is that node's outcome, and does not fail the task.
+author: The gpuops.cluster maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - gpuops.cluster.attributes
+  - gpuops.cluster.slurm
+  - gpuops.cluster.ledger
+attributes:
+  check_mode:
+    support: full
+    details: Each node ends at once, with a C(plan).
+  diff_mode:
+    support: full
+  idempotent:
+    support: full
+options:
+  nodes:
+    description: The nodes, each with what is known of it and how it may be treated.
+    type: list
+    elements: dict
+    required: true
+    suboptions:
+      name:
+        description: The key in RV(nodes), and the first guess at the Slurm name, host name or address.
+        type: str
+        required: true
+      aliases:
+        description: Further guesses.
+        type: list
+        elements: str
+        default: []
+      result:
+        description: The registered result of the step that O(nodes[].previous) asked for, at first C(gpu_health_info).
+        type: dict
+      reset_result:
+        description: After a step V(reset), that of C(gpu_reset). O(nodes[].result) is then that of C(gpu_verify).
+        type: dict
+      previous:
+        description: This node's item of RV(nodes) from the call before.
+        type: dict
+      goal:
+        description:
+          - V(repair) climbs the ladder. V(release) only verifies and returns.
+          - V(acknowledge) keeps a held node isolated and gives its place in the cap back.
+        type: str
+        choices: [repair, release, acknowledge]
+        default: repair
+      jobs:
+        description:
+          - What happens to jobs in the way. V(auto) requeues a single-node batch job whose GPU has failed under it,
+            and waits for the others. V(requeue) requeues each that allows it. V(cancel) cancels all.
+            V(wait) moves none.
+        type: str
+        choices: [auto, requeue, cancel, wait]
+        default: auto
+      wait:
+        description: Seconds to wait for jobs. It does not wait for one whose time limit lies further off.
+        type: int
+        default: 60
+      action:
+        description: A rung to take whatever the diagnosis says.
+        type: str
+        choices: [auto, reset, reboot, power_cycle, replace]
+        default: auto
+      max_action:
+        description: The highest rung. A node that needs more is held.
+        type: str
+        choices: [reset, reboot, power_cycle, replace]
+        default: replace
+      repeat_limit:
+        description: A rung that the same hardware has needed this often in seven days is skipped.
+        type: int
+        default: 3
+      boot_timeout:
+        description: Seconds for a node to come back from a reboot, power cycle or replacement.
+        type: int
+        default: 1800
+      can_power_cycle:
+        description: Whether the caller can take the step V(power_cycle).
+        type: bool
+        default: false
+      adopt_reasons:
+        description: Regular expressions for other tools' drain reasons that count as ours.
+        type: list
+        elements: str
+        default: []
+  platform:
+    description: Where the cluster runs. V(auto) judges by the Slurm host's files and Slurm's configuration.
+    type: str
+    choices: [auto, baremetal, parallelcluster, hyperpod]
+    default: auto
+  patience:
+    description: Seconds to stay while every unfinished node only waits. A wait that lasts is shown as it goes.
+    type: float
+    default: 0
+seealso:
+  - module: gpuops.cluster.gpu_incident_info
+"""
+
+EXAMPLES = r"""
+- name: Read the GPUs
+  gpuops.cluster.gpu_health_info:
+  register: health
+
+- name: Isolate the node if it is faulty, and move no job
+  gpuops.cluster.gpu_incident:
+    nodes:
+      - name: "{{ inventory_hostname }}"
+        result: "{{ health }}"
+        jobs: wait
+        wait: 0
+  delegate_to: ctl
+"""
+
+RETURN = r"""
+nodes:
+  description: By name, what comes next.
+  returned: success
+  type: dict
+  contains:
+    step:
+      description:
+        - V(finish), V(wait), or a step on the node, which is one of V(observe), V(reset), V(verify), V(reboot),
+          V(power_cycle), V(reconnect) and V(bug_report).
+      type: str
+    gpus:
+      description: The PCI addresses to reset or verify.
+      returned: before the end
+      type: list
+      elements: str
+    mark:
+      description: For C(gpu_reset), so that it does nothing if the node has been reset or rebooted since.
+      returned: before the end
+      type: str
+    outcome:
+      description: V(healthy), V(repaired), V(waiting), V(held), V(replacing) or V(refused). Null where there is a plan.
+      returned: at the end
+      type: str
+    plan:
+      description: What a real run would do.
+      returned: at the end
+      type: list
+      elements: str
+    lines:
+      description: What was found and done and what to do next, for a person.
+      returned: at the end
+      type: list
+      elements: str
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils.errors import GpuopsError
+from ..module_utils.incidents.advance import advance, forecast
+from ..module_utils.incidents.history import RUNGS
+from ..module_utils.incidents.intake import admit
+from ..module_utils.incidents.model import Policy
+from ..module_utils.incidents.site import SITE_ARGUMENTS, open_site
+from ..module_utils.incidents.summary import refusal
+
+DEFAULT = Policy()
+NODE = {
+    "name": {"type": "str", "required": True},
+    "aliases": {"type": "list", "elements": "str", "default": []},
+    "result": {"type": "dict"},
+    "reset_result": {"type": "dict"},
+    "previous": {"type": "dict"},
+    "goal": {"type": "str", "choices": ["repair", "release", "acknowledge"], "default": DEFAULT.goal},
+    "jobs": {"type": "str", "choices": ["auto", "requeue", "cancel", "wait"], "default": DEFAULT.jobs},
+    "wait": {"type": "int", "default": DEFAULT.wait},
+    "action": {"type": "str", "choices": ["auto", *RUNGS], "default": DEFAULT.action},
+    "max_action": {"type": "str", "choices": list(RUNGS), "default": DEFAULT.max_action},
+    "repeat_limit": {"type": "int", "default": DEFAULT.repeat_limit},
+    "boot_timeout": {"type": "int", "default": DEFAULT.boot_timeout},
+    "can_power_cycle": {"type": "bool", "default": DEFAULT.can_power_cycle},
+    "adopt_reasons": {"type": "list", "elements": "str", "default": []},
+}
+ARGUMENTS = {
+    "nodes": {"type": "list", "elements": "dict", "required": True, "options": NODE},
+    "platform": {"type": "str", "choices": ["auto", "baremetal", "parallelcluster", "hyperpod"], "default": "auto"},
+    "patience": {"type": "float", "default": 0},
+}
+
+
+def main() -> None:
+    module = AnsibleModule({**ARGUMENTS, **SITE_ARGUMENTS}, supports_check_mode=True)
+    params = module.params
+    try:
+        site = open_site(params, params["platform"])
+        requests, refused = admit(site, params["nodes"])
+        nodes, changes = forecast(site, requests) if module.check_mode else advance(site, requests, params["patience"])
+    except GpuopsError as error:
+        module.fail_json(msg=str(error))
+    nodes.update({name: refusal(message) for name, message in refused.items()})
+    # The observations have served, and would otherwise travel back in `invocation`.
+    params["nodes"] = [entry["name"] for entry in params["nodes"]]
+    module.exit_json(changed=bool(changes), nodes=nodes, diff={"prepared": "\n".join(changes)})
+
+
+if __name__ == "__main__":
+    main()

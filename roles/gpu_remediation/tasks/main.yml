@@ -1,0 +1,25 @@
+---
+- name: Prepare
+  ansible.builtin.import_tasks: prepare.yml
+
+# What goes wrong on a node is a result for the next decision, so no step may fail or drop its host.
+- name: Work in rounds until every node has an outcome
+  ignore_unreachable: true
+  module_defaults:
+    group/gpuops.cluster.gpu:
+      timeout: "{{ gpu_remediation_probe_timeout }}"
+      slurm_bin_dir: "{{ gpu_remediation_slurm_bin_dir }}"
+      slurm_conf: "{{ gpu_remediation_slurm_conf }}"
+    group/gpuops.cluster.diagnosis:
+      profile: "{{ gpu_remediation_profile }}"
+      rules: "{{ gpu_remediation_rules }}"
+      unknown_action: "{{ gpu_remediation_unknown_action }}"
+  block:
+    - name: Observe
+      ansible.builtin.import_tasks: steps/observe.yml
+
+    - name: Decide and act
+      ansible.builtin.import_tasks: round.yml
+
+- name: Report
+  ansible.builtin.import_tasks: report.yml

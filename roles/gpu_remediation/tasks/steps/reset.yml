@@ -1,0 +1,13 @@
+---
+- name: Reset the failed GPUs
+  gpuops.cluster.gpu_reset:
+    gpus: "{{ __gpu_remediation_next.gpus }}"
+    mark: "{{ __gpu_remediation_next.mark }}"
+    observed_at: "{{ __gpu_remediation_next.observed_at }}"
+  become: true
+  register: __gpu_remediation_reset
+  failed_when: false
+
+- name: Verify the reset
+  ansible.builtin.import_tasks: verify.yml
+  when: __gpu_remediation_reset.outcome | default('') == 'done'

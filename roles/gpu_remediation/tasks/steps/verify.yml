@@ -1,0 +1,11 @@
+---
+- name: Verify the GPUs
+  gpuops.cluster.gpu_verify:
+    gpus: "{{ __gpu_remediation_next.gpus }}"
+    wait: "{{ gpu_remediation_verify_wait }}"
+    commands: "{{ gpu_remediation_verify_commands }}"
+    command_timeout: "{{ gpu_remediation_verify_timeout }}"
+    dcgm_level: "{{ gpu_remediation_dcgm_level }}"
+  become: true
+  register: __gpu_remediation_result
+  failed_when: false
