@@ -14,13 +14,13 @@ import os
 import select
 import subprocess
 import time
-from typing import Any, Generator, Iterator, NamedTuple
+from typing import Any, Generator, Iterable, Iterator, NamedTuple
 
 from ..errors import GpuopsError
 from ..process import DeadlineError, find_program
 from ..text import one_line
 from .kernel_log import BLOCK_SIZE, Tally, record_message, whole_lines
-from .messages import Fact, parse_message
+from .messages import Fact, parse_message, uniform_count
 from .model import Event
 
 _RECORDS_BEFORE_STORM = 10000
@@ -68,8 +68,8 @@ def _add_storm(tally: Tally, journal: _Journal, cursor: str | None) -> str | Non
     """Add all after the cursor and return the new one. Add nothing and return None if text proves ambiguous."""
     runs: dict[Fact | bytes, _Run] = {}
     line = b""
-    with contextlib.closing(journal.lines(f"--after-cursor={cursor}", "--output=cat", "--show-cursor")) as lines:
-        for position, line in enumerate(lines):
+    with contextlib.closing(journal.blocks(f"--after-cursor={cursor}", "--output=cat", "--show-cursor")) as blocks:
+        for position, (line, count) in enumerate(_counted_lines(blocks)):
             if not line.startswith(_DRIVER_PREFIXES):
                 continue
             key = parse_message(line) or (line if line.startswith((b"NVRM: GPU at", b"NVRM: fallen")) else None)
@@ -81,7 +81,7 @@ def _add_storm(tally: Tally, journal: _Journal, cursor: str | None) -> str | Non
                     return None
                 run = runs[key] = _Run(line)
             run.last, run.last_position = line, position
-            run.count += 1
+            run.count += count
     if not line.startswith(_CURSOR_LINE):
         return None
 
@@ -95,6 +95,16 @@ def _add_storm(tally: Tally, journal: _Journal, cursor: str | None) -> str | Non
     for seen, _, message, count in sorted(sightings):
         tally.add_message(message, seen, count)
     return line[len(_CURSOR_LINE) :].decode()
+
+
+def _counted_lines(blocks: Iterable[bytes]) -> Iterator[tuple[bytes, int]]:
+    """Each line with a count of one, but of a uniform block only the first and last, which stands for the rest."""
+    for block in blocks:
+        lines = block[:-1].split(b"\n")
+        if len(lines) > 1 and uniform_count(block):
+            yield from ((lines[0], 1), (lines[-1], len(lines) - 1))
+        else:
+            yield from zip(lines, itertools.repeat(1))
 
 
 class _Journal:
@@ -117,12 +127,13 @@ class _Journal:
     def records(self, cursor: str | None, *options: str) -> Generator[_Record, None, None]:
         # --after-cursor would skip a record if the cursor's own is rotated away or does not match.
         start = [f"--cursor={cursor}"] if cursor else []
-        with contextlib.closing(self.lines(*start, "--output=json", "--output-fields=MESSAGE", *options)) as lines:
+        with contextlib.closing(self.blocks(*start, "--output=json", "--output-fields=MESSAGE", *options)) as blocks:
+            lines = (line for block in blocks for line in block.split(b"\n"))
             # Some versions print "-- No entries --" in every format.
             records = (_record(line) for line in lines if line.startswith(b"{"))
             yield from (record for record in records if record.cursor != cursor)
 
-    def lines(self, *options: str) -> Generator[bytes, None, None]:
+    def blocks(self, *options: str) -> Generator[bytes, None, None]:
         child = subprocess.Popen(
             [*self._argv, *options],
             stdin=subprocess.DEVNULL,
@@ -132,8 +143,7 @@ class _Journal:
         )
         complaint = bytearray()
         try:
-            for block in whole_lines(self._output(child, complaint)):
-                yield from block[:-1].split(b"\n")
+            yield from whole_lines(self._output(child, complaint))
             _check(child.wait(), complaint.decode(errors="replace"))
         finally:
             child.kill()

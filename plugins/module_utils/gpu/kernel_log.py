@@ -9,7 +9,7 @@ from typing import Any, Iterable, Iterator
 
 from ..errors import GpuopsError
 from ..text import one_line
-from .messages import ADDRESS, RECOVERY, XID, Fact, parse_message, pci_address, xid_groups
+from .messages import ADDRESS, RECOVERY, XID, Fact, parse_message, pci_address, uniform_count, xid_groups
 from .model import Event
 
 MAX_EVENTS = 4096
@@ -64,7 +64,10 @@ class Tally:
 
     def add_block(self, block: bytes) -> None:
         """Take whole lines of a saved log."""
-        if not self._add_repeats(block):
+        count = uniform_count(block)
+        if count:
+            self._add_line(block[: block.index(b"\n")], count)
+        elif not self._add_repeats(block):
             for line in block.split(b"\n"):
                 if b"NVRM" in line or b"Xid" in line or b'"MESSAGE"' in line:
                     self._add_line(line)
@@ -84,19 +87,19 @@ class Tally:
             self._add(self._shapes[shape], count)
         return True
 
-    def _add_line(self, line: bytes) -> None:
+    def _add_line(self, line: bytes, count: int = 1) -> None:
         line = _COLOUR.sub(b"", line)
         record = _journal_record(line)
         if record is not None:
             if record.get("_TRANSPORT", "kernel") == "kernel":
-                self.add_message(record_message(record))
+                self.add_message(record_message(record), count=count)
             return
         start = _MESSAGE_START.search(line)
         if not start or _USER_TAG.match(line, 0, start.start()):
             return
         repeated = _REPEATED.search(line, 0, start.start())
         message = _ESCAPED_LINE_END.sub(b"", line[start.start() :][:_MAX_MESSAGE])
-        fact = self.add_message(message, count=int(repeated[1]) if repeated else 1)
+        fact = self.add_message(message, count=int(repeated[1]) if repeated else count)
         shape = xid_groups(message)
         # The order of Xid 154 lines matters, so they are never just counted.
         if fact and shape and fact.code != 154 and len(self._shapes) < _MAX_SHAPES:
@@ -144,8 +147,9 @@ class Tally:
 def parse_log(chunks: Iterable[bytes]) -> list[Event]:
     """The events in a saved log, given in pieces that may end anywhere."""
     tally = Tally()
-    for block in whole_lines(chunk.replace(b"\r", b"\n") for chunk in chunks):
-        tally.add_block(block)
+    for block in whole_lines(map(_with_newlines, chunks)):
+        # Text copied from a browser has no-break spaces. A search for one byte is nearly free.
+        tally.add_block(block.replace(b"\xc2\xa0", b" ") if b"\xc2" in block else block)
     return tally.events()
 
 
@@ -187,6 +191,10 @@ def record_message(record: dict[str, Any]) -> bytes:
     if isinstance(message, list) and all(isinstance(byte, int) and 0 <= byte < 256 for byte in message):
         return bytes(message)
     return message.encode(errors="replace") if isinstance(message, str) else b""
+
+
+def _with_newlines(chunk: bytes) -> bytes:
+    return chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in chunk else chunk
 
 
 def _has_other_messages(block: bytes) -> bool:

@@ -32,6 +32,8 @@ XID = re.compile(
 )
 _XID_START = re.compile(rb"(?:NVRM: +|nvidia-nvswitch\d+: +)?S?(?=Xid \()")
 _XID_HEAD = re.compile(ADDRESS + rb"(?: GPU-C?I:\d+)*\): +(\d{1,6})")
+_NUMBERS_MATTER = re.compile(rb"\): +(?:74|14[4-9]|150|154),|message repeated")
+_DIGITS = b"0123456789abcdef"
 
 _NVRM = rb"NVRM: +(?:GPU\d+ )?(?:\w+: )?"
 _ON_GPU = rb"(?:GPU (?:at )?" + ADDRESS + rb":? )?"
@@ -74,6 +76,19 @@ def xid_groups(message: bytes) -> tuple[bytes, ...] | None:
     start = _XID_START.match(message)
     match = start and XID.match(message, start.end())
     return match.groups(b"") if match else None
+
+
+def uniform_count(block: bytes) -> int:
+    """The number of lines in a block if all are the same Xid but for times, pids and addresses, else 0."""
+    first = block[: block.find(b"\n") + 1]
+    match = XID.search(first)
+    if not match or first.count(b"Xid (") > 1 or _NUMBERS_MATTER.search(first):
+        return 0
+    head = b"Xid (" + match[1] + b","
+    if head not in block[-len(first) :]:  # spares most mixed blocks the passes below
+        return 0
+    count = block.count(head)
+    return count if block.translate(None, _DIGITS) == first.translate(None, _DIGITS) * count else 0
 
 
 def pci_address(text: bytes) -> str:

@@ -51,6 +51,7 @@ def brief(events):
         f"Feb  3 16:24:18 node1 kernel: [123.456] {UNCONTAINED}#012",
         f"/var/log/kern.log:2025-02-23T16:24:18.123456+00:00 node1 kernel: {UNCONTAINED}",
         f"node1: {UNCONTAINED}",
+        UNCONTAINED.replace(" ", "\N{NO-BREAK SPACE}"),
         f"\x1b[32m[1.0] \x1b[0m\x1b[33mNVRM: \x1b[0m\x1b[01;31m\x1b[KXid\x1b[m\x1b[K{UNCONTAINED[9:]}\x1b[0m",
         f"root@node1:~# dmesg | grep 'NVRM: Xid'\n{UNCONTAINED}",
         json.dumps({"MESSAGE": UNCONTAINED, "_TRANSPORT": "kernel"}),
@@ -134,6 +135,22 @@ def test_counts():
     continued = [sxid(20034, "Fatal, Link 1"), sxid(20034, "Severity 1 Engine instance 01"), sxid(20034, "Data {0x1}")]
     events = parse(UNCONTAINED, f"host kernel: message repeated 41 times: [ {UNCONTAINED}]", *continued)
     assert [event["count"] for event in events] == [42, 1]
+
+
+@pytest.mark.parametrize(
+    ("common", "odd"),
+    [
+        (xid(94, "RST: No, D-RST: No"), xid(94, "RST: Yes, D-RST: No")),
+        (xid(31, "Ch 1"), xid(79, "Ch 1")),
+        (xid(31, "Ch 1"), xid(31, "Ch 1", "0000:1a:00")),
+        (link(144, "Nonfatal", 0x21, 0x1), link(144, "Nonfatal", 0x21, 0x2)),
+        (xid(31, "Ch 1"), f"NVRM: GPU {PCI}.0: GPU has fallen off the bus."),
+    ],
+)
+def test_one_odd_line_in_a_storm_is_seen(common, odd):
+    lines = [*[common] * 9, odd, *[common] * 9]
+    block = "\n".join([*lines, ""]).encode()
+    assert brief(parse_log([f"{common}\n".encode(), block])) == brief(merge(parse(*[common] * 19), parse(odd)))
 
 
 def test_the_last_recovery_state_wins():
