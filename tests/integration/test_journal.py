@@ -44,12 +44,13 @@ def recorded(lab, code, message):
 
 
 def test_only_new_kernel_records_count(lab):
-    refused = lab.run(NODE, "python3", "-c", READ, "", user="alice", check=False)
-    assert "may not read the system journal" in refused.stderr
-
     lab.run(NODE, "logger", "-t", "kernel", "-p", "kern.err", XID_79, user="alice")
     wait_until(lambda: XID_79 in lab.run(NODE, "journalctl", "-t", "kernel").stdout)
     assert read(lab)[0] == []
+
+    # She now has a journal of her own, which journalctl reads without failing.
+    refused = lab.run(NODE, "python3", "-c", READ, "", user="alice", check=False)
+    assert "may not read the system journal" in refused.stderr
 
     lab.fault(NODE, "--line", XID_95, "--count", 3)
     events, cursor = read(lab)
@@ -58,6 +59,12 @@ def test_only_new_kernel_records_count(lab):
 
     lab.fault(NODE, "--line", XID_79)
     assert brief(read(lab, cursor)[0]) == [recorded(lab, 79, XID_79)]
+
+
+def test_an_absent_journal_is_an_error(lab):
+    hide = "for d in /var/log /run/log; do mount -t tmpfs none $d; done; exec python3 -c \"$0\" ''"
+    refused = lab.run(NODE, "unshare", "--mount", "sh", "-c", hide, READ, check=False)
+    assert "No journal files were found" in refused.stderr
 
 
 def test_a_storm_is_counted_and_dated_exactly_and_hides_nothing(lab):

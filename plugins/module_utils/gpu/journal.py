@@ -48,6 +48,8 @@ def read_kernel_log(after_cursor: str | None, timeout: float) -> tuple[list[Even
     journal = _Journal(timeout)
     tally = Tally()
     cursor, count = _add_records(tally, journal, after_cursor, _RECORDS_BEFORE_STORM)
+    if not journal.gave_records:
+        journal.require_readable()
     if count == _RECORDS_BEFORE_STORM:
         cursor = _add_storm(tally, journal, cursor) or _add_records(tally, journal, cursor, None)[0]
     return tally.events(), cursor
@@ -115,8 +117,13 @@ class _Journal:
         if not program:
             raise GpuopsError("Cannot read the kernel log: journalctl is missing. The node needs systemd's journal")
         self._argv = [program, "--dmesg", "--boot", "--all", "--no-pager"]
+        self.gave_records = False
         self._timeout = timeout
         self._deadline = time.monotonic() + timeout
+
+    def require_readable(self) -> None:
+        """With JSON output journalctl keeps quiet about a journal that is absent or closed to this user."""
+        list(self.blocks("--lines=1"))
 
     def find(self, message: bytes, cursor: str | None, *options: str) -> _Record | None:
         if b"\0" in message:
@@ -130,8 +137,10 @@ class _Journal:
         with contextlib.closing(self.blocks(*start, "--output=json", "--output-fields=MESSAGE", *options)) as blocks:
             lines = (line for block in blocks for line in block.split(b"\n"))
             # Some versions print "-- No entries --" in every format.
-            records = (_record(line) for line in lines if line.startswith(b"{"))
-            yield from (record for record in records if record.cursor != cursor)
+            for record in (_record(line) for line in lines if line.startswith(b"{")):
+                self.gave_records = True
+                if record.cursor != cursor:
+                    yield record
 
     def blocks(self, *options: str) -> Generator[bytes, None, None]:
         child = subprocess.Popen(
