@@ -11,6 +11,7 @@ description:
   - Finds every job that still occupies the nodes, suspended and completing ones included, and the GPUs that it holds.
   - Each job is read again just before it is touched, and is left alone if it has ended or restarted meanwhile. Of a
     job array, only the tasks on these nodes are touched. A job on several nodes is requeued or cancelled as a whole.
+    Of a heterogeneous job, only the components on these nodes are cancelled.
   - A requeued job may start again at once, instead of after Slurm's two minutes.
   - Slurm would overwrite what a requeued job has printed, so the file is first renamed, as the job's user, to a name
     such as C(slurm-12.out.run1). Where that cannot be done from this host, or array tasks share the file, the next run

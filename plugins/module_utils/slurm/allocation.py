@@ -10,7 +10,7 @@ from . import gres
 from .client import Slurm, SlurmError
 from .hostlist import expand
 
-_BLOCK = re.compile(r"\n   JOB_GRES=.*(?:\n {3,}Nodes=\S+ CPU_IDs=\S* Mem=\d+ GRES=.*)+")
+_BLOCK = re.compile(r"\n   JOB_GRES=.*(?: *\n {3,}Nodes=\S+ CPU_IDs=\S* Mem=\d+ GRES=\S*)+")
 
 
 class Allocation(NamedTuple):

@@ -153,7 +153,7 @@ def cancel(slurm: Slurm, job: Job, node: str) -> bool:
     """False if this run is no longer active on the node."""
     if not _same_run(slurm, job, node):
         return False
-    slurm.run("scancel", f"--nodelist={node}", job.id)
+    slurm.run("scancel", job.id)  # with --nodelist it would silently spare a heterogeneous component
     return True
 
 

@@ -11,6 +11,7 @@ from typing import Iterable, Mapping, NamedTuple, Sequence
 
 from ..errors import GpuopsError
 from . import conf as configuration
+from . import gres
 from .client import find_slurm_program, run_isolated
 from .hostlist import expand
 
@@ -40,8 +41,7 @@ class LocalSlurm:
         """The device minor of each IDX, repeated for MIG slices. None when unknown or ambiguous."""
         if not self._conf:
             return None
-        node = self._daemon.node or self._configured_name(Path(self._conf))
-        written = parse_gres_conf(configuration.read_lines(Path(self._conf).with_name("gres.conf")), node)
+        written = self._written_minors(Path(self._conf))
         if not all(Path(f"/dev/nvidia{minor}").exists() for minor in written or ()):
             return written  # slurmd would wait 20 s for the missing file, and then give up
         text = self._run("slurmd", ["-G", *(["-N", self._daemon.node] if self._daemon.node else [])], _GRES_SECONDS)
@@ -51,6 +51,15 @@ class LocalSlurm:
         node = ["*", self._daemon.node] if self._daemon.node else []
         text = self._run("scontrol", ["listpids", *node], _LISTPIDS_SECONDS)
         return {int(pid): int(job) for pid, job in re.findall(r"(?m)^ *(\d+) +(\d+) ", text)}
+
+    def _written_minors(self, conf: Path) -> list[int] | None:
+        host = os.uname().nodename.partition(".")[0]
+        with contextlib.suppress(GpuopsError):
+            node, count = find_node(configuration.read_lines(conf), self._daemon.node or host)
+            minors = parse_gres_conf(configuration.read_lines(conf.with_name("gres.conf")), node)
+            if minors and len(minors) == count:
+                return minors
+        return None
 
     @functools.cached_property
     def _daemon(self) -> Daemon:
@@ -83,16 +92,6 @@ class LocalSlurm:
                 return run_isolated([path, *args], self._conf, timeout).text
         return ""
 
-    @staticmethod
-    def _configured_name(conf: Path) -> str:
-        host = os.uname().nodename.partition(".")[0]
-        for line in configuration.read_lines(conf):
-            with contextlib.suppress(GpuopsError):
-                for name, hostname in zip(expand(line.get("nodename", "")), expand(line.get("nodehostname", ""))):
-                    if hostname.partition(".")[0] == host:
-                        return name
-        return host
-
 
 def _started_by_root(process: Path) -> bool:
     """Any user can name a process slurmd, and its arguments decide what is run here."""
@@ -121,11 +120,21 @@ def parse_gres_report(text: str) -> list[int] | None:
     return _minors((files, int(count)) for count, files in lines if count != "0")
 
 
+def find_node(lines: Sequence[Mapping[str, str]], name: str) -> tuple[str, int]:
+    """The Slurm name and GPU count that slurm.conf gives to a node or host name."""
+    default = ""
+    for line in lines:
+        if line.get("nodename", "").upper() == "DEFAULT":
+            default = line.get("gres", default)
+        elif "nodename" in line:
+            for node, host in zip(expand(line["nodename"]), expand(line.get("nodehostname", line["nodename"]))):
+                if name in (node, host.partition(".")[0]):
+                    return node, gres.counts(line.get("gres", default))["gpu"]
+    return name, 0
+
+
 def parse_gres_conf(lines: Sequence[Mapping[str, str]], node: str) -> list[int] | None:
-    try:
-        own = [line for line in lines if "nodename" not in line or node in expand(line["nodename"])]
-    except GpuopsError:
-        return None
+    own = [line for line in lines if "nodename" not in line or node in expand(line["nodename"])]
     detection = [
         line["autodetect"] for line in sorted(own, key=lambda line: "nodename" in line) if "autodetect" in line
     ]

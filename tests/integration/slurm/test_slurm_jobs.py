@@ -66,7 +66,8 @@ def test_listing(lab, direct):
     assert not again["changed"]
     assert [(job["state"], job["gpus"]) for job in again["jobs"]] == [("COMPLETING", {"node12": None})]
     assert f"still on the nodes: {plain}" in jobs(ids=[plain], wait=1)["msg"]
-    assert len(jobs(ids=[wide, socket, mixed], state="cancelled")["cancelled"]) == 3
+    assert "lacks permission" in jobs(ids=[wide], state="cancelled", user="bob")["msg"]
+    assert jobs(ids=[wide, socket, mixed], state="cancelled", wait=30)["cancelled"] == [wide, socket, f"{mixed}+1"]
 
 
 def test_requeue_moves_one_task_and_keeps_its_output(lab, direct):
@@ -106,6 +107,9 @@ def test_requeue_moves_one_task_and_keeps_its_output(lab, direct):
     untouched = {(job["id"], job["restarts"]) for job in jobs()["jobs"]}
     assert untouched == {(f"{array}_1", 0), (f"{array}_2", 0), (f"{shared}_2", 0)}
 
+    assert jobs(ids=[shared], state="cancelled", wait=30)["cancelled"] == [f"{shared}_2"]
+    assert lab.job(f"{shared}_1")["JobState"] == "RUNNING"
+
 
 def test_a_stale_or_refused_step_does_nothing(lab, direct):
     whole = lab.sbatch("-wnode11", "--exclusive", "--gres=gpu:1", wrap=PRINTS, wait=False)
@@ -117,7 +121,7 @@ def test_a_stale_or_refused_step_does_nothing(lab, direct):
     [found] = direct.module("slurm_jobs", nodes=["node11"])["jobs"]
     assert (found["gpus"], found["asked_for_gpus"]) == ({"node11": list(range(8))}, False)
 
-    # alice can rename her file, and then her requeue is refused.
+    # The output is renamed, and then the requeue is refused.
     refusing = ["sh", "-c", 'test "$1" != requeue && exec "$0" "$@"']
     failed = direct.module("slurm_jobs", nodes=["node11"], state="requeued", slurm_command_prefix=refusing)
     assert "scontrol requeue" in failed["msg"]

@@ -64,4 +64,7 @@ def test_a_prefix_that_drops_the_environment_and_a_dead_controller(lab, direct):
     lab.run("ctl", "systemctl", "kill", "--signal=KILL", "slurmctld")
     lab.run("ctl", "systemctl", "stop", "slurmctld")
     assert "Unable to contact the Slurm controller: Slurmctld(primary) at ctl is DOWN" in jobs()["msg"]
-    assert direct.evaluate("result = local.LocalSlurm().gpu_minors()", "node12") == [6, 7, 2, 3, 0, 1, 4, 5]
+    minors = partial(direct.evaluate, "result = local.LocalSlurm().gpu_minors()")
+    lab.run("node11", "rm", "/dev/nvidia3")
+    assert minors("node11") == minors("node12") == [6, 7, 2, 3, 0, 1, 4, 5]
+    assert minors("ctl") is None
