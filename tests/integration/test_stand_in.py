@@ -159,6 +159,9 @@ def test_a_mig_layout_is_lost_in_a_reset_and_can_be_made_again(lab):
     sh(lab, "lab-gpu set --gpu 3 mig=3g,2g; nvidia-smi -pm 0")
     layout = show(lab)["gpus"][3]["settings"]["mig_instances"]
     assert nvml(lab, "result = error(nvmlDeviceGetRemappedRows, gpu)") == pynvml.NVML_ERROR_NOT_SUPPORTED
+    second_slice = nvml(lab, "result = nvmlDeviceGetUUID(nvmlDeviceGetMigDeviceHandleByIndex(gpu, 1))")
+    assert second_slice.startswith("MIG-")
+    assert sh(lab, f"CUDA_VISIBLE_DEVICES={second_slice} gpu-work 0").returncode == 0
     sh(lab, "nvidia-smi -r -i 3")
     assert not show(lab)["gpus"][3]["settings"]["mig"]
 

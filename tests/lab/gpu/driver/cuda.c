@@ -23,6 +23,7 @@ typedef struct { bool has_kernel; } Module;
 typedef struct Block { struct Block *next; uint64_t address; size_t size; char bytes[]; } Block;
 
 static int visible[GPUS], visible_count, files[GPUS], context_count[GPUS];
+static int chosen_slice[GPUS]; /* the first, unless CUDA_VISIBLE_DEVICES names another */
 static Context primary[GPUS];
 static __thread Context *current;
 static Block *blocks;
@@ -52,8 +53,14 @@ static int find_gpu(const char *name, const int *gpus, int count) {
     char *end;
     long ordinal = strtol(name, &end, 10);
     if (!*end) return ordinal >= 0 && ordinal < count ? gpus[ordinal] : -1;
-    for (int i = 0; i < count; i++)
-        if (strlen(name) > strlen("GPU-") && strncmp(text(gpus[i], "uuid"), name, strlen(name)) == 0) return gpus[i];
+    for (const int *gpu = gpus; gpu < gpus + count; gpu++) {
+        if (strlen(name) > strlen("GPU-") && strncmp(text(*gpu, "uuid"), name, strlen(name)) == 0) return *gpu;
+        for (int slice = 0; slice < slice_count(*gpu); slice++) {
+            if (strcmp(slice_uuid(*gpu, slice), name)) continue;
+            chosen_slice[*gpu] = slice;
+            return *gpu;
+        }
+    }
     return -1;
 }
 
@@ -87,7 +94,7 @@ int cuInit(unsigned flags) {
     for (int i = 0; i < chosen_count; i++) {
         int gpu = chosen[i];
         if (!fabric_ready(gpu)) return SYSTEM_NOT_READY;
-        if (!number(gpu, "mig_mode") || strchr(text(gpu, "mig_instances"), ':')) visible[count++] = gpu;
+        if (!number(gpu, "mig_mode") || slice_count(gpu)) visible[count++] = gpu;
     }
     if (!count) return NO_DEVICE;
     open_device(NODE);
@@ -116,9 +123,8 @@ int cuDeviceGet(int *out, int ordinal) {
     return SUCCESS;
 }
 
-int cuDeviceGetUuid(uint8_t out[16], int device) {
-    TRY(check_device(device));
-    const char *digits = text(visible[device], "uuid") + strlen("GPU-");
+static int parse_uuid(const char *uuid, uint8_t out[16]) {
+    const char *digits = uuid + strlen("GPU-");
     for (int i = 0; i < 16; i++, digits += 2) {
         digits += *digits == '-';
         sscanf(digits, "%2hhx", &out[i]);
@@ -126,12 +132,16 @@ int cuDeviceGetUuid(uint8_t out[16], int device) {
     return SUCCESS;
 }
 
+int cuDeviceGetUuid(uint8_t out[16], int device) {
+    TRY(check_device(device));
+    return parse_uuid(text(visible[device], "uuid"), out);
+}
+
 /* Under MIG this names the slice, not the GPU. */
 int cuDeviceGetUuid_v2(uint8_t out[16], int device) {
-    TRY(cuDeviceGetUuid(out, device));
-    if (number(visible[device], "mig_mode"))
-        for (int i = 0; i < 16; i++) out[i] ^= 0x5a;
-    return SUCCESS;
+    TRY(check_device(device));
+    int gpu = visible[device];
+    return parse_uuid(number(gpu, "mig_mode") ? slice_uuid(gpu, chosen_slice[gpu]) : text(gpu, "uuid"), out);
 }
 
 int cuDeviceGetPCIBusId(char *out, int size, int device) {

@@ -105,6 +105,30 @@ int nvmlDeviceSetMigMode(Device *device, unsigned mode, unsigned *activation) {
     return SUCCESS;
 }
 
+/* Slices as devices. Their handles serve nvmlDeviceGetUUID alone. */
+
+enum { MAX_SLICES = 7 };
+static char slice_handles[GPUS * MAX_SLICES];
+
+const char *uuid_of_slice(const void *handle) {
+    size_t place = (size_t)handle - (size_t)slice_handles;
+    return place < sizeof slice_handles ? slice_uuid(place / MAX_SLICES, place % MAX_SLICES) : NULL;
+}
+
+int nvmlDeviceGetMaxMigDeviceCount(Device *device, unsigned *out) {
+    TRY(reach(device));
+    *out = architecture() >= AMPERE ? MAX_SLICES : 0;
+    return SUCCESS;
+}
+
+int nvmlDeviceGetMigDeviceHandleByIndex(Device *device, unsigned slice, void **out) {
+    TRY(load(device));
+    REQUIRE(slice < MAX_SLICES, INVALID_ARGUMENT);
+    REQUIRE((int)slice < slice_count(device->gpu), NOT_FOUND);
+    *out = &slice_handles[device->gpu * MAX_SLICES + slice];
+    return SUCCESS;
+}
+
 /* GPU instances */
 
 typedef struct {

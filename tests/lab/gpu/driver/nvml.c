@@ -31,13 +31,13 @@ int reach_as_root(const Device *device) {
     return geteuid() ? NO_PERMISSION : SUCCESS;
 }
 
-static int copy_text(int gpu, const char *key, char *out, unsigned size) {
-    return (unsigned)snprintf(out, size, "%s", text(gpu, key)) < size ? SUCCESS : INSUFFICIENT_SIZE;
+static int copy_text(const char *value, char *out, unsigned size) {
+    return (unsigned)snprintf(out, size, "%s", value) < size ? SUCCESS : INSUFFICIENT_SIZE;
 }
 
 static int get_text(Device *device, const char *key, char *out, unsigned size) {
     TRY(reach(device));
-    return copy_text(device->gpu, key, out, size);
+    return copy_text(text(device->gpu, key), out, size);
 }
 
 static int get_number(Device *device, const char *key, unsigned *out) {
@@ -83,7 +83,7 @@ const char *nvmlErrorString(int error) {
 
 int nvmlSystemGetDriverVersion(char *out, unsigned size) {
     REQUIRE(users, UNINITIALIZED);
-    return copy_text(NODE, "driver_version", out, size);
+    return copy_text(text(NODE, "driver_version"), out, size);
 }
 
 /* Handles */
@@ -137,7 +137,11 @@ typedef struct {
     char bus_id[32];
 } PciInfo;
 
-int nvmlDeviceGetUUID(Device *device, char *out, unsigned size) { return get_text(device, "uuid", out, size); }
+int nvmlDeviceGetUUID(Device *device, char *out, unsigned size) {
+    const char *slice = uuid_of_slice(device);
+    return slice ? copy_text(slice, out, size) : get_text(device, "uuid", out, size);
+}
+
 int nvmlDeviceGetName(Device *device, char *out, unsigned size) { return get_text(device, "name", out, size); }
 int nvmlDeviceGetSerial(Device *device, char *out, unsigned size) { return get_text(device, "serial", out, size); }
 int nvmlDeviceGetMinorNumber(Device *device, unsigned *out) { return get_number(device, "minor", out); }

@@ -19,4 +19,5 @@ typedef struct { int gpu, file; bool open; } Device;
 int reach(const Device *device);
 int reach_as_root(const Device *device);
 long architecture(void);
+const char *uuid_of_slice(const void *handle); /* NULL unless this is the handle of a MIG slice */
 #pragma GCC visibility pop

@@ -92,6 +92,21 @@ bool has_address(int gpu, const char *bus_id) {
     return is(gpu, "pci", address);
 }
 
+int slice_count(int gpu) {
+    int count = 0;
+    for (const char *rest = text(gpu, "mig_instances"); *rest; rest++) count += *rest == ':';
+    return count;
+}
+
+const char *slice_uuid(int gpu, int slice) {
+    static __thread char uuid[TEXT_SIZE];
+    unsigned first;
+    char rest[40];
+    sscanf(text(gpu, "uuid"), "GPU-%8x%39s", &first, rest);
+    snprintf(uuid, sizeof uuid, "MIG-%08x%s", ~first + slice, rest);
+    return uuid;
+}
+
 void call_daemon(const char *socket_path, int gpu) {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     snprintf(address.sun_path, sizeof address.sun_path, "%s", socket_path);

@@ -23,6 +23,10 @@ void hang_while(int gpu, const char *key);
 int open_device(int gpu); /* NODE is /dev/nvidiactl */
 bool has_address(int gpu, const char *bus_id);
 
+/* A slice is a MIG compute instance, numbered as mig_instances lists them. */
+int slice_count(int gpu);
+const char *slice_uuid(int gpu, int slice);
+
 /* Tell a daemon which GPU changed, and wait until it has acted. */
 void call_daemon(const char *socket_path, int gpu);
 

@@ -6,6 +6,7 @@ from . import hardware
 from .faults import RECOVERY_ACTIONS
 from .state import NODE, remove
 
+DCGMI = "/usr/local/bin/dcgmi"
 BOOLEANS = {**dict.fromkeys(("1", "yes", "true", "on"), "1"), **dict.fromkeys(("0", "no", "false", "off"), "0")}
 # GPU instance profile, its size in memory slices, and the compute instance profile that fills it.
 MIG_PROFILES = {"1g": (19, 1, 0), "2g": (14, 2, 1), "3g": (9, 4, 2), "4g": (5, 4, 3), "7g": (0, 8, 4)}
@@ -106,6 +107,7 @@ def _follow():
     hardware.publish()
     if NODE.on("nvswitch") != had_switch:
         os.system(f"systemctl {'stop' if had_switch else 'start'} nvidia-fabricmanager")
-    remove("/usr/local/bin/dcgmi")
-    if NODE["dcgm"] in ("3", "4"):
-        os.symlink(os.path.realpath("/usr/local/bin/lab-gpu"), "/usr/local/bin/dcgmi")
+    if NODE["dcgm"] not in ("3", "4"):
+        remove(DCGMI)
+    elif not os.path.exists(DCGMI):
+        os.symlink("lab-gpu", DCGMI)
