@@ -146,9 +146,10 @@ def test_an_armed_fault_strikes_a_users_kernel_and_survives_a_reboot(lab):
     assert "cuCtxSynchronize: CUDA_ERROR_ECC_UNCORRECTABLE" in work.stderr
     assert xids(lab, f"--after-cursor={cursor}") == [95, 154]
 
-    sh(lab, "systemctl reboot")
-    wait_until(lambda: lab.boot_id(NODE) not in (None, before["boot_id"]))
-    wait_until(lambda: sh(lab, "systemctl is-active lab-gpu").returncode == 0)
+    sh(lab, "systemd-run --on-active=0.2 --timer-property=AccuracySec=10ms systemctl reboot")
+    # Over ssh, which starts after the GPUs: entering a node while it shuts down can block.
+    ask = ("timeout", 3, "ssh", "-S", "none", NODE, "cat", "/proc/sys/kernel/random/boot_id")
+    wait_until(lambda: lab.exec(*ask, check=False).stdout.strip() not in ("", before["boot_id"]))
 
     after = show(lab)["gpus"][3]
     assert (after["uuid"], after["state"]["recovery_action"]) == (before["gpus"][3]["uuid"], "reset")
