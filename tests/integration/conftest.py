@@ -7,7 +7,7 @@ from tests.lab.driver import Lab
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "lab(nodes=2, slurm='22.05', slurm_prefix=None, cluster='lab'): shape the lab")
+    config.addinivalue_line("markers", "lab(nodes=2, **options): shape the lab, with the arguments of Cluster.up")
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from typing import NoReturn
 from .cluster import Cluster
 from .host import LabError
 from .image import SUITE_OF_SLURM
+from .platforms import PLATFORMS
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -20,6 +21,9 @@ def _parser() -> argparse.ArgumentParser:
     up.add_argument("--slurm", choices=SUITE_OF_SLURM, default="22.05", help="(default: %(default)s)")
     up.add_argument("--slurm-prefix", metavar="DIR", help="put Slurm's programs in DIR/bin and DIR/sbin, off the PATH")
     up.add_argument("--cluster", metavar="NAME", default="lab", help="Slurm's ClusterName (default: %(default)s)")
+    up.add_argument("--platform", choices=PLATFORMS, default="baremetal", help="(default: %(default)s)")
+    up.add_argument("--no-reboot-program", action="store_true", help="leave RebootProgram out of slurm.conf")
+    up.add_argument("--slurmd-timeout", metavar="SECONDS", type=int, default=300, help="(default: %(default)s)")
 
     commands.add_parser("down", help="remove the cluster and all its files")
 
@@ -33,6 +37,10 @@ def _parser() -> argparse.ArgumentParser:
     fault = commands.add_parser("fault", help="break a GPU, as in `fault node12 --xid 95 --gpu 3`")
     fault.add_argument("node")
     fault.add_argument("argv", nargs=argparse.REMAINDER, metavar="OPTION")
+
+    power = commands.add_parser("power", help="switch a node's power, with no shutdown")
+    power.add_argument("node")
+    power.add_argument("action", choices=("off", "on", "cycle"))
     return parser
 
 
@@ -52,7 +60,15 @@ def _dispatch(options: argparse.Namespace) -> None:
     cluster = Cluster()
     match options.command:
         case "up":
-            cluster.up(options.nodes, options.slurm, options.slurm_prefix, options.cluster)
+            cluster.up(
+                nodes=options.nodes,
+                slurm=options.slurm,
+                slurm_prefix=options.slurm_prefix,
+                cluster=options.cluster,
+                platform=options.platform,
+                reboot_program=not options.no_reboot_program,
+                slurmd_timeout=options.slurmd_timeout,
+            )
             print(f"Lab {cluster.name} is up, with Slurm {options.slurm}. Its inventory is {cluster.inventory}")
         case "down":
             cluster.down()
@@ -62,6 +78,8 @@ def _dispatch(options: argparse.Namespace) -> None:
             _become(cluster.workstation_command(_command(options.argv)))
         case "fault":
             _become(cluster.node_command(options.node, ["lab-gpu", "fault", *options.argv]))
+        case "power":
+            cluster.power(options.node, options.action)
 
 
 def main() -> None:

@@ -6,22 +6,23 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Sequence
-from ipaddress import IPv4Network
+import sys
+import time
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from string import Template
+from typing import TextIO
 
 from . import host, image
 from .cgroup import Cgroup
 from .host import CHECKOUT, CLEAN_ENVIRONMENT, SCRIPTS, SOURCE, SYSTEM_PATH, LabError, call, tail, wait_until
+from .platforms import CONTROLLER, CONTROLLER_ADDRESS, NETWORK, PLATFORMS, Platform
 
 STATE = Path("/var/lib/gpuops-lab")
-NETWORK = IPv4Network("10.77.0.0/16")
-CONTROLLER = "ctl"
 USERS = {"admin": 1000, "alice": 1001, "bob": 1002}  # as system/Makefile creates them
 MAX_NODES = 256  # the kernel's ARP table, which all namespaces share, holds 1024 entries by default
 
-_FIRST_NODE = 11
+_OFF_SECONDS = 3  # Slurm does not believe in a faster reboot
 _WORD = r"[A-Za-z0-9][A-Za-z0-9_-]{0,31}"  # short enough for the path of an ssh socket
 
 
@@ -44,10 +45,20 @@ class Cluster:
         self.inventory = self.directory / "inventory.ini"
         self.home = self.directory / "home"
         self.shared = self.directory / "shared"
+        self.manager_log = self.directory / "manager.log"
         self._ssh = self.directory / "ssh"
         self._cgroup = Cgroup(f"gpuops-{self.name}")
 
-    def up(self, nodes: int = 3, slurm: str = "22.05", slurm_prefix: str | None = None, cluster: str = "lab") -> None:
+    def up(
+        self,
+        nodes: int = 3,
+        slurm: str = "22.05",
+        slurm_prefix: str | None = None,
+        cluster: str = "lab",
+        platform: str = "baremetal",
+        reboot_program: bool = True,
+        slurmd_timeout: int = 300,
+    ) -> None:
         """Boot a fresh cluster, in place of any that has this name, and wait until every node is idle."""
         if not 1 <= nodes <= MAX_NODES:
             raise LabError(f"A lab has 1 to {MAX_NODES} nodes, not {nodes}.")
@@ -56,19 +67,29 @@ class Cluster:
         _require_match(_WORD, cluster, "A cluster's name is up to 32 letters, digits, - and _")
         if slurm_prefix:
             _require_match(r"(/[\w.-]+)+", slurm_prefix, "Slurm's prefix is an absolute path such as /opt/slurm")
+        if platform not in PLATFORMS:
+            raise LabError(f"The lab's platforms are {', '.join(PLATFORMS)}, not {platform}.")
+        if not 1 <= slurmd_timeout <= 65533:
+            raise LabError(f"Slurm's SlurmdTimeout is 1 to 65533 seconds, not {slurmd_timeout}.")
         host.require_support()
         self.down()
+        shape = PLATFORMS[platform](nodes)
+        slurm_prefix = slurm_prefix or ("/opt/slurm" if shape.is_cloud else None)
         layers = image.build(slurm, slurm_prefix)
-        numbers = {f"node{number}": number for number in range(_FIRST_NODE, _FIRST_NODE + nodes)}
+        settings = {"ClusterName": cluster, "SlurmdTimeout": slurmd_timeout, **shape.settings}
+        if reboot_program:
+            settings["RebootProgram"] = "/usr/sbin/reboot"
         try:
-            self._write_workstation_files(list(numbers))
-            site = self._write_site_layer(list(numbers), slurm, cluster)
+            self._write_workstation_files(list(shape.nodes))
+            site = self._write_site_layer(shape, slurm, settings)
             _write(self.directory / "layers", ":".join(map(str, [site, *layers])))
             _write(self.directory / "slurm-bin", f"{slurm_prefix or '/usr'}/bin")
             self._start_switch()
-            for name, number in {CONTROLLER: _FIRST_NODE - 1, **numbers}.items():
-                self.start_node(name, str(NETWORK[number]))
-            self._wait_until_idle(list(numbers))
+            for name, address in {CONTROLLER: CONTROLLER_ADDRESS, **shape.nodes}.items():
+                self.start_node(name, str(address))
+            self._wait_until_idle(list(shape.nodes))
+            if shape.is_cloud:
+                self._start_manager(platform, shape)
         except BaseException:
             self.down()
             raise
@@ -79,39 +100,49 @@ class Cluster:
         _remove(self.directory)
 
     def start_node(self, name: str, address: str) -> None:
-        """Power on a new machine, with a fresh disk and a new host key. It boots in the background."""
-        switch = self._switch_pid()
+        """Add a machine, which every /etc/hosts and the lab's known_hosts then name. It boots in the background."""
+        self._switch_pid()
         directory = self.directory / "nodes" / name
         if directory.exists():
             raise LabError(f"Lab {self.name} already has a node {name}.")
-        _write(directory / "disk/etc/hostname", f"{name}\n")
-        host_key = _generate_key(directory / "disk/etc/ssh/ssh_host_ed25519_key")
+        host_key = self._install(name, address)
         _write(directory / "known_hosts", f"{name},{address} {host_key}")
         _write(directory / "hosts", f"{address} {name}\n")
         self._publish_nodes()
-        machine = map(str, [SCRIPTS / "machine", self.directory, name, f"{address}/{NETWORK.prefixlen}", switch])
-        with (directory / "machine.log").open("w") as log:
-            subprocess.run(
-                [*self._cgroup.child(name).launcher(), "setsid", "--fork", "unshare", "--mount", "--net", *machine],
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                env=CLEAN_ENVIRONMENT,
-                check=True,
-            )
+        self._power_on(name)
 
     def remove_node(self, name: str) -> None:
-        """Cut a machine's power and discard its disk, address and host key. Slurm is not told."""
-        directory = self._node_directory(name)
-        self._cgroup.child(name).destroy()
-        # The kernel frees the port only some time later, and a replacement needs its name.
-        with contextlib.suppress(LabError):
-            call("nsenter", f"--target={self._switch_pid()}", "--net", "ip", "link", "delete", name)
-        _remove(directory)
+        """Discard a machine, and forget its address and host key. Slurm is not told."""
+        self.terminate(name)
+        _remove(self._node_directory(name))
         self._publish_nodes()
 
+    def terminate(self, name: str) -> None:
+        """Discard a machine as a cloud does: its old address and host key stay on record."""
+        self._power_off(name)
+        for part in "disk", "work":
+            _remove(self._node_directory(name) / part)
+
+    def launch(self, name: str, address: str) -> None:
+        """Put a new machine in a terminated one's place. Nobody is told its address or host key."""
+        self._install(name, address)
+        self._power_on(name)
+
+    def power(self, name: str, action: str) -> None:
+        """`off`, `on` or `cycle`, as a BMC does it: nothing shuts down, and the disk is kept."""
+        if not (self._node_directory(name) / "disk").exists():
+            raise LabError(f"{name} is terminated.")
+        if action not in ("off", "on", "cycle"):
+            raise LabError(f"The power goes off, on or through a cycle, not {action!r}.")
+        if action != "on":
+            self._power_off(name)
+        if action == "cycle":
+            time.sleep(_OFF_SECONDS)
+        if action != "off" and not self._cgroup.child(name).pids():
+            self._power_on(name)
+
     def address(self, name: str) -> str:
-        return (self._node_directory(name) / "hosts").read_text().split()[0]
+        return (self._node_directory(name) / "address").read_text()
 
     def slurm_program(self, name: str) -> str:
         return f"{(self.directory / 'slurm-bin').read_text()}/{name}"
@@ -155,11 +186,22 @@ class Cluster:
             _make_directories(self.home / user)
             os.chown(self.home / user, uid, uid)
 
-    def _write_site_layer(self, nodes: list[str], slurm: str, cluster: str) -> Path:
+    def _write_site_layer(self, shape: Platform, slurm: str, settings: Mapping[str, object]) -> Path:
         """The files that all nodes of this lab start with. Each node can change its own copy."""
         site = self.directory / "site"
         _write(site / "etc/ssh/authorized_keys", _generate_key(self._ssh / "key"))
-        _write(site / "etc/slurm/slurm.conf", _render("slurm.conf", cluster=cluster, nodes=",".join(nodes)))
+        for path, text in shape.files.items():
+            _write(site / path.lstrip("/"), text, 0o755 if text.startswith("#!") else 0o644)
+        # These units expect a GPU node to be called node*, which a cloud's is not.
+        for unit in ("slurmd.service", *(path.name for path in SOURCE.glob("gpu/units/*"))) if shape.is_cloud else ():
+            _write(site / f"etc/systemd/system/{unit}.d/names.conf", "[Unit]\nConditionHost=\nConditionHost=!ctl\n")
+        slurm_conf = _render(
+            "slurm.conf",
+            settings="\n".join(f"{key}={value}" for key, value in settings.items()),
+            nodes=",".join(shape.nodes),
+            state="CLOUD" if shape.is_cloud else "UNKNOWN",
+        )
+        _write(site / "etc/slurm/slurm.conf", slurm_conf)
         # Left to detect cgroup v2, slurmd wants controllers that a node is not given. 22.05 lacks "disabled".
         _write(site / "etc/slurm/cgroup.conf", f"CgroupPlugin={'cgroup/v1' if slurm == '22.05' else 'disabled'}\n")
         return site
@@ -168,6 +210,43 @@ class Cluster:
         launcher = self._cgroup.child("switch").launcher()
         address = f"{NETWORK[1]}/{NETWORK.prefixlen}"
         call(*launcher, "setsid", "--fork", "unshare", "--net", SCRIPTS / "switch", address)
+
+    def _start_manager(self, platform: str, shape: Platform) -> None:
+        addresses = f"nodename={','.join(shape.nodes)}", f"nodeaddr={','.join(map(str, shape.nodes.values()))}"
+        call(*self.node_command(CONTROLLER, [self.slurm_program("scontrol"), "update", *addresses]))
+        with self.manager_log.open("w") as log, self.manager_log.with_suffix(".errors").open("w") as errors:
+            self._detach("manager", [sys.executable, "-m", f"{__package__}.managers", platform, self.name], log, errors)
+
+    def _install(self, name: str, address: str) -> str:
+        """Give a machine a fresh disk, and return its new host key."""
+        directory = self.directory / "nodes" / name
+        _write(directory / "address", address)
+        _write(directory / "disk/etc/hostname", f"{name}\n")
+        return _generate_key(directory / "disk/etc/ssh/ssh_host_ed25519_key")
+
+    def _power_on(self, name: str) -> None:
+        address = f"{self.address(name)}/{NETWORK.prefixlen}"
+        machine = [SCRIPTS / "machine", self.directory, name, address, self._switch_pid()]
+        with (self._node_directory(name) / "machine.log").open("w") as log:
+            self._detach(name, ["unshare", "--mount", "--net", *map(str, machine)], log, log)
+
+    def _power_off(self, name: str) -> None:
+        self._node_directory(name)
+        self._cgroup.child(name).destroy()
+        # The kernel frees the port only some time later, and the next boot needs its name.
+        with contextlib.suppress(LabError):
+            call("nsenter", f"--target={self._switch_pid()}", "--net", "ip", "link", "delete", name)
+
+    def _detach(self, cgroup: str, argv: Sequence[str], stdout: TextIO, stderr: TextIO) -> None:
+        subprocess.run(
+            [*self._cgroup.child(cgroup).launcher(), "setsid", "--fork", *argv],
+            stdin=subprocess.DEVNULL,
+            stdout=stdout,
+            stderr=stderr,
+            cwd=CHECKOUT,
+            env=CLEAN_ENVIRONMENT,
+            check=True,
+        )
 
     def _publish_nodes(self) -> None:
         """Rewrite the files in place, as they are bind-mounted."""
@@ -251,10 +330,10 @@ def _make_directories(path: Path) -> None:
         path.chmod(0o755)
 
 
-def _write(path: Path, text: str) -> None:
+def _write(path: Path, text: str, mode: int = 0o644) -> None:
     _make_directories(path.parent)
     path.write_text(text)
-    path.chmod(0o644)
+    path.chmod(mode)
 
 
 def _remove(directory: Path) -> None:

@@ -146,10 +146,12 @@ class Lab(Cluster):
 
     def node(self, name: str) -> dict[str, str]:
         """The fields of `scontrol show node`. Reason lacks the "[user@time]" that Slurm appends."""
-        fields = _fields(self.slurm("scontrol", "show", "node", name), whole_lines=("Reason", "OS"))
-        if "Reason" in fields:
-            fields["Reason"] = re.sub(r" \[\S+@\S+\]$", "", fields["Reason"])
-        return fields
+        return _node_fields(self.slurm("scontrol", "show", "node", name))
+
+    def nodes(self) -> dict[str, dict[str, str]]:
+        """The same for every node, by name."""
+        records = map(_node_fields, self.slurm("scontrol", "show", "node").split("\n\n"))
+        return {record["NodeName"]: record for record in records if record}
 
     def node_state(self, name: str) -> set[str]:
         """Such as {"IDLE", "DRAIN"}."""
@@ -167,6 +169,11 @@ class Lab(Cluster):
         except LabError:
             return None
 
+    def managed(self, node: str) -> list[str]:
+        """What the platform's manager has done to a node so far: "terminate", "launch" or "reboot"."""
+        events = map(json.loads, self.manager_log.read_text().splitlines())
+        return [event["action"] for event in events if event["node"] == node]
+
     def _scratch(self) -> Path:
         return Path(tempfile.mkdtemp(prefix="play-", dir=self.directory))
 
@@ -181,6 +188,13 @@ def _complete(command: list[str], argv: Sequence[object], check: bool, stdin: st
     if check and done.returncode:
         raise LabError(f"{done.args} exited with {done.returncode}:\n{done.stdout}{done.stderr}")
     return done
+
+
+def _node_fields(text: str) -> dict[str, str]:
+    fields = _fields(text, whole_lines=("Reason", "OS"))
+    if "Reason" in fields:
+        fields["Reason"] = re.sub(r" \[\S+@\S+\]$", "", fields["Reason"])
+    return fields
 
 
 def _fields(text: str, whole_lines: Sequence[str] = ()) -> dict[str, str]:
