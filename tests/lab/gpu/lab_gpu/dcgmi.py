@@ -1,4 +1,4 @@
-"""dcgmi diag -j, in the layouts of DCGM 3 and 4. Like the real one, it passes a GPU that only awaits a reset."""
+"""dcgmi, in the layouts of DCGM 3 and 4. Like the real one, its diagnostic passes a GPU that only awaits a reset."""
 
 import argparse
 import json
@@ -51,22 +51,35 @@ def main(argv):
         print(f"\ndcgmi  version: {VERSIONS[NODE['dcgm']]}")
         return 0
     parser = argparse.ArgumentParser(prog="dcgmi")
-    parser.add_argument("subsystem", choices=["diag"])
-    parser.add_argument("-r", "--run", required=True, choices=LEVELS)
-    parser.add_argument("-j", "--json", required=True, action="store_true")
-    parser.add_argument("-i", "--gpuList", "--entity-id", dest="ids")
+    subsystems = parser.add_subparsers(dest="subsystem", required=True)
+    subsystems.add_parser("discovery").add_argument("-l", "--list", required=True, action="store_true")
+    diag = subsystems.add_parser("diag")
+    diag.add_argument("-r", "--run", required=True, choices=LEVELS)
+    diag.add_argument("-j", "--json", required=True, action="store_true")
+    diag.add_argument("-i", "--gpuList", "--entity-id", dest="ids")
     options = parser.parse_args(argv)
     if not NODE.on("host_engine"):
         print("Error: unable to establish a connection to the specified host: localhost")
         print("Error: Unable to connect to host engine. Host engine connection invalid/disconnected.")
         return NO_ENGINE
     gpus = dict(enumerate(present()))
+    if options.subsystem == "discovery":
+        return _list(gpus)
     if options.ids is not None:
         ids = options.ids.split(",")
         if not set(ids) <= set(map(str, gpus)):
             return _cannot_run(f"Error: invalid GPU list '{options.ids}'", BAD_PARAMETER)
         gpus = {number: gpu for number, gpu in gpus.items() if str(number) in ids}
     return _diagnose(gpus, LEVELS[options.run])
+
+
+def _list(gpus):
+    rule = f"+{'-' * 8}+{'-' * 70}+"
+    print(f"{len(gpus)} GPUs found.", rule, f"| GPU ID | {'Device Information':69}|", rule, sep="\n")
+    for number, gpu in gpus.items():
+        rows = (number, f"Name: {NODE['name']}"), ("", f"PCI Bus ID: {gpu.bus_id}"), ("", f"Device UUID: {gpu['uuid']}")
+        print(*(f"| {left:<7}| {right:69}|" for left, right in rows), rule, sep="\n")
+    return 0
 
 
 def _root():
