@@ -2,11 +2,7 @@
 
 from __future__ import annotations
 
-import base64
-import importlib.util
 import re
-import zlib
-from pathlib import Path
 from typing import Any
 
 from ansible.errors import AnsibleActionFail
@@ -17,19 +13,12 @@ from ..module_utils.errors import GpuopsError
 from ..module_utils.gpu.arguments import DIAGNOSIS_ARGUMENTS
 from ..module_utils.gpu.rules import validate
 from ..module_utils.gpu.verdict import judge
+from .pynvml_source import pack
 
 _OLD_PYTHON = re.compile(r"SyntaxError|cannot import name '(Literal|TypedDict)'|requires Python \d")
 
-
-def _pack_pynvml() -> str | None:
-    spec = importlib.util.find_spec("pynvml")
-    if spec is None or spec.origin is None or Path(spec.origin).name != "pynvml.py":
-        return None
-    return base64.b64encode(zlib.compress(Path(spec.origin).read_bytes())).decode()
-
-
 # At import, so that it is done once: Ansible loads action plugins before it forks a worker for each host.
-_PYNVML = _pack_pynvml()
+_PYNVML = pack()
 
 
 class GpuAction(ActionBase):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Collection, NamedTuple, TypedDict
+from typing import NamedTuple, TypedDict
 
 from . import run_directory
 from .journal import read_kernel_log
@@ -64,20 +64,3 @@ def is_echo(event: Event, reset: Disturbance) -> bool:
     if event["kind"] == "sxid":
         return reset["all_gpus"]
     return event["code"] in _LINK_XIDS or (event["code"] in _TEARDOWN_XIDS and event["pci"] in reset["gpus"])
-
-
-def still_open(events: list[Event], reset: Collection[str], *, all_gpus: bool, observed_at: float) -> list[Event]:
-    """Of the events before a successful reset of these addresses, those that it leaves open."""
-
-    def is_handled(event: Event) -> bool:
-        if not (all_gpus if event["kind"] == "sxid" else event["pci"] in reset):
-            return False
-        return (event["first_seen"] or 0) <= observed_at or not _needs_more_than_a_reset(event)
-
-    return [event for event in events if not is_handled(event)]
-
-
-def _needs_more_than_a_reset(event: Event) -> bool:
-    from .verdict import judge_event  # the catalog takes long to compile, and is rarely needed here
-
-    return judge_event(event) in ("reboot", "replace")

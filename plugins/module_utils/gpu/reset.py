@@ -5,12 +5,12 @@ from __future__ import annotations
 import contextlib
 import signal
 import time
-from typing import Any, Callable, Literal, NamedTuple, Sequence, cast
+from typing import Any, Callable, Collection, Literal, NamedTuple, Sequence, cast
 
 from ..errors import GpuopsError
 from . import holders, marks, run_directory, services, settings, smi
 from .marks import Disturbance, Marks
-from .model import Gpu, Observation, Reset
+from .model import Event, Gpu, Observation, Reset
 from .naming import label, labels, select
 from .node import Node
 from .observation import observe
@@ -133,7 +133,7 @@ def _reset(node: Node, request: Request, gpus: Sequence[Gpu], log: Marks, *, all
     if reply.kind == "done":
         addresses = [gpu["pci"] for gpu in gpus]
         log = log._replace(
-            events=marks.still_open(log.events, addresses, all_gpus=all_gpus, observed_at=request.observed_at or 0),
+            events=still_open(log.events, addresses, all_gpus=all_gpus, observed_at=request.observed_at or 0),
             disturbance=Disturbance(start=started, end=time.time(), gpus=addresses, all_gpus=all_gpus),
         )
         with contextlib.suppress(GpuopsError):  # the next reading catches up instead
@@ -145,6 +145,23 @@ def _reset(node: Node, request: Request, gpus: Sequence[Gpu], log: Marks, *, all
         step = Step("failed", f"The reset of {labels(gpus)} failed: {reply.detail}", gpus, counts_as_try=True)
     _record(log, step)
     return step
+
+
+def still_open(events: list[Event], reset: Collection[str], *, all_gpus: bool, observed_at: float) -> list[Event]:
+    """Of the events before a successful reset of these addresses, those that it leaves open."""
+
+    def is_handled(event: Event) -> bool:
+        if not (all_gpus if event["kind"] == "sxid" else event["pci"] in reset):
+            return False
+        return (event["first_seen"] or 0) <= observed_at or not _needs_more_than_a_reset(event)
+
+    return [event for event in events if not is_handled(event)]
+
+
+def _needs_more_than_a_reset(event: Event) -> bool:
+    from .verdict import judge_event  # the catalog takes long to compile, and is rarely needed here
+
+    return judge_event(event) in ("reboot", "replace")
 
 
 def _release(node: Node, gpus: Sequence[Gpu], *, all_gpus: bool) -> None:

@@ -1,5 +1,6 @@
 import pytest
-from ansible_collections.gpuops.cluster.plugins.module_utils.gpu.marks import is_echo, still_open
+from ansible_collections.gpuops.cluster.plugins.module_utils.gpu.marks import is_echo
+from ansible_collections.gpuops.cluster.plugins.module_utils.gpu.reset import still_open
 
 RESET, PEER, SWITCH = "0000:2b:00", "0000:3c:00", "0000:c3:00"
 

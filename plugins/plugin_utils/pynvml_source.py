@@ -1,0 +1,35 @@
+"""Pack the controller's pynvml for nodes that have none."""
+
+from __future__ import annotations
+
+import base64
+import importlib.util
+import re
+import zlib
+from pathlib import Path
+
+_CALLERS = Path(__file__).parent.parent / "module_utils" / "gpu"
+_DEFINITION = re.compile(r"^(?:@.*\n)*(?:def|class) (\w+).*\n(?:(?:[ \t#)].*)?\n)*", re.MULTILINE)
+_WORD = re.compile(r"[A-Za-z_]\w*")
+
+
+def pack() -> str | None:
+    """The value for the option `pynvml_source`."""
+    spec = importlib.util.find_spec("pynvml")
+    if spec is None or spec.origin is None or Path(spec.origin).name != "pynvml.py":
+        return None
+    words = {word for path in _CALLERS.glob("*.py") for word in _WORD.findall(path.read_text("utf-8"))}
+    source = prune(Path(spec.origin).read_text("utf-8"), words | {f"nvmlDevice{word}" for word in words})
+    return base64.b64encode(zlib.compress(source.encode())).decode()
+
+
+def prune(source: str, wanted: set[str]) -> str:
+    """Drop the functions and classes that nothing wanted refers to: the node compiles them on every call.
+
+    This goes by text, because parsing the file would cost the controller more than it saves the node.
+    """
+    unused = {match[1]: match[0] for match in _DEFINITION.finditer(source)}
+    names = wanted | set(_WORD.findall(_DEFINITION.sub("", source)))
+    while reached := names & unused.keys():
+        names = {word for name in reached for word in _WORD.findall(unused.pop(name))}
+    return _DEFINITION.sub(lambda match: "" if match[1] in unused else match[0], source)
