@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from ansible.errors import AnsibleActionFail
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.plugins.action import ActionBase
 
@@ -31,7 +30,7 @@ class GpuAction(ActionBase):
         try:
             return self.call(task_vars)
         except GpuopsError as error:
-            raise AnsibleActionFail(str(error)) from None
+            return {"failed": True, "changed": False, "msg": str(error)}
         finally:
             ActionBase._remove_tmp_path(self, self._connection._shell.tmpdir)
 

@@ -191,6 +191,9 @@ def test_driver_trouble_is_a_finding(node):
     node.sh("lab-gpu set driver=absent")
     health = node.health()
     assert (health["driver"]["state"], health["action"]) == ("missing", "inspect")
+    node.sh("lab-gpu set driver=old")
+    gpu = gpu_3(node.health())
+    assert (gpu["state"], gpu["recovery_action"], gpu["fabric"]) == ("ok", None, "ready")
     node.sh("lab-gpu set driver=ok init_hang=stuck")
     assert node.health(timeout=1)["driver"]["state"] == "hung"
 

@@ -69,7 +69,7 @@ def _serve(task: Task, pipe: int) -> NoReturn:
         stream.write(json.dumps(facts) + "\n")
 
     try:
-        _detach(keep=pipe)
+        detach(keep=pipe)
         stream = os.fdopen(pipe, "w", buffering=1, encoding="ascii")
         try:
             for facts in task():
@@ -81,7 +81,7 @@ def _serve(task: Task, pipe: int) -> NoReturn:
         os._exit(0)
 
 
-def _detach(keep: int) -> None:
+def detach(keep: int) -> None:
     """Let go of the parent's locks, and of the pipes that would keep its ssh connection open."""
     os.setsid()
     null = os.open(os.devnull, os.O_RDWR)

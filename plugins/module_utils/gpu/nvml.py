@@ -184,16 +184,30 @@ def _recovery(device: Device) -> dict[str, Any]:
     return {} if action is None else {"recovery_action": _RECOVERY_ACTIONS.get(action, "unknown")}
 
 
+class _FabricInfo(ctypes.Structure):
+    """Our own, because pynvml 12.560 has the wrong size for the first field, and later ones outrun older drivers."""
+
+    _fields_ = (
+        ("cluster", ctypes.c_uint8 * 16),
+        ("status", ctypes.c_uint),
+        ("clique", ctypes.c_uint),
+        ("state", ctypes.c_uint8),
+    )
+
+
+class _FabricInfoV2(ctypes.Structure):
+    _fields_ = (("version", ctypes.c_uint), ("info", _FabricInfo), ("health", ctypes.c_uint))
+
+
 def _fabric(device: Device) -> dict[str, Any]:
-    # The versioned call's structure changes with the binding, and an older driver refuses a newer one.
-    for call, info in (
-        ("GetGpuFabricInfoV", device.api.c_nvmlGpuFabricInfoV_t()),
-        ("GetGpuFabricInfo", device.api.c_nvmlGpuFabricInfo_t()),
-    ):
-        if device.ask(call, ctypes.byref(info)) is not None and info.state != _FABRIC_UNSUPPORTED:
-            finished = "failed" if info.status else "ready"
-            return {"fabric": finished if info.state == _FABRIC_COMPLETED else "starting"}
-    return {}
+    versioned = _FabricInfoV2(version=2 << 24 | ctypes.sizeof(_FabricInfoV2))
+    info = versioned.info
+    if device.ask("GetGpuFabricInfoV", ctypes.byref(versioned)) is None:
+        device.ask("GetGpuFabricInfo", ctypes.byref(info))  # before R550
+    if info.state == _FABRIC_UNSUPPORTED:
+        return {}
+    finished = "failed" if info.status else "ready"
+    return {"fabric": finished if info.state == _FABRIC_COMPLETED else "starting"}
 
 
 def read_modes(device: Device) -> dict[str, Any]:

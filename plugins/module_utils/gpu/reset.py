@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import signal
 import time
 from typing import Any, Callable, Collection, Literal, NamedTuple, Sequence, cast
@@ -124,7 +123,7 @@ def _reset(node: Node, request: Request, gpus: Sequence[Gpu], log: Marks, *, all
     started = time.time()
     try:
         _release(node, gpus, all_gpus=all_gpus)
-        log = marks.caught_up(log, node.timeout)
+        log = _caught_up(log, node)
         reply = _insist(node, request, gpus, all_gpus=all_gpus)
     except GpuopsError as error:
         reply = smi.Reply("failed", str(error))
@@ -136,8 +135,7 @@ def _reset(node: Node, request: Request, gpus: Sequence[Gpu], log: Marks, *, all
             events=still_open(log.events, addresses, all_gpus=all_gpus, observed_at=request.observed_at or 0),
             disturbance=Disturbance(start=started, end=time.time(), gpus=addresses, all_gpus=all_gpus),
         )
-        with contextlib.suppress(GpuopsError):  # the next reading catches up instead
-            log = marks.caught_up(log, node.timeout)
+        log = _caught_up(log, node)
         step = Step("done", f"Reset {labels(gpus)}.", gpus, counts_as_try=True)
     elif reply.kind == "needs_all" and not all_gpus:
         step = _needs_all(gpus, reply.detail)
@@ -145,6 +143,14 @@ def _reset(node: Node, request: Request, gpus: Sequence[Gpu], log: Marks, *, all
         step = Step("failed", f"The reset of {labels(gpus)} failed: {reply.detail}", gpus, counts_as_try=True)
     _record(log, step)
     return step
+
+
+def _caught_up(log: Marks, node: Node) -> Marks:
+    """A slow journal must not fail the reset. What it withholds stays open for the next reading."""
+    try:
+        return marks.caught_up(log, node.timeout)
+    except GpuopsError:
+        return log
 
 
 def still_open(events: list[Event], reset: Collection[str], *, all_gpus: bool, observed_at: float) -> list[Event]:

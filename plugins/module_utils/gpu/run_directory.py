@@ -26,7 +26,7 @@ def locked(timeout: float, *, exclusive: bool) -> Iterator[None]:
     descriptor = os.open(DIRECTORY, os.O_RDONLY | os.O_DIRECTORY)
     try:
         deadline = time.monotonic() + timeout
-        while not _try_lock(descriptor, fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH):
+        while not try_lock(descriptor, fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH):
             if time.monotonic() > deadline:
                 raise GpuopsError(
                     f"Another GPU reset or check has held {DIRECTORY} for {timeout:g} s. Try again when it has ended."
@@ -37,7 +37,7 @@ def locked(timeout: float, *, exclusive: bool) -> Iterator[None]:
         os.close(descriptor)
 
 
-def _try_lock(descriptor: int, mode: int) -> bool:
+def try_lock(descriptor: int, mode: int) -> bool:
     try:
         fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
     except BlockingIOError:
