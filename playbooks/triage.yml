@@ -9,7 +9,7 @@
   gather_facts: false
   tags: [always]
   tasks:
-    - name: Judge the log # noqa: run-once[task]
+    - name: Judge the log
       gpuops.cluster.log_triage:
         path: "{{ log | default('') }}"
         profile: "{{ profile | default(gpuops_profile | default('nvidia')) }}"
@@ -18,7 +18,7 @@
       run_once: true
       register: __triage
 
-    - name: Report # noqa: run-once[task]
+    - name: Report
       gpuops.cluster.report:
         name: gpuops_triage
         data: "{{ __triage.triage }}"

@@ -28,7 +28,7 @@ class ActionModule(ActionBase):
         super().run(tmp, task_vars)
         _, args = self.validate_argument_spec(ARGUMENTS)
         if args["lines"]:
-            Display().display("\n".join(one_line(line) for line in args["lines"]))
+            Display().display("\n" + "\n".join(one_line(line) for line in args["lines"]))
         if args["path"]:
             _write(Path(args["path"]), args["data"])
         if args["data"] is None:

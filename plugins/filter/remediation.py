@@ -62,9 +62,9 @@ def _cut_short(previous: Mapping[str, Any] | None, why: str) -> dict[str, Any]:
     return refusal(why, "held" if is_isolated else "refused")
 
 
-def remediation_report(decisions: Mapping[str, Any], hosts: Iterable[str]) -> dict[str, Any]:
+def remediation_report(decisions: Mapping[str, Any], failed_hosts: Iterable[str]) -> dict[str, Any]:
     """The run's result: `data` for programs, `lines` for people, and the webhook's `notification`."""
-    ended = {host: _ending(decisions.get(host)) for host in hosts}
+    ended = {host: _ending(decisions.get(host)) for host in (*decisions, *failed_hosts)}
     notable = {host: node for host, node in ended.items() if node["outcome"] != "healthy"}
     return {
         "data": {"nodes": {host: {key: node[key] for key in _REPORTED} for host, node in ended.items()}},
@@ -83,7 +83,7 @@ def _notification(nodes: Mapping[str, Any]) -> dict[str, Any]:
 def _ending(decision: Mapping[str, Any] | None) -> Mapping[str, Any]:
     if decision and decision["step"] == "finish":
         return decision
-    return _cut_short(decision, "The run ended before this node did. Run it again to go on.")
+    return _cut_short(decision, "A task failed on this host, or the rounds ran out. Run this again to go on.")
 
 
 def _lines(host: str, node: Mapping[str, Any]) -> list[str]:

@@ -62,6 +62,16 @@ options:
     description: Seconds to wait for processes that hold a named GPU to end by themselves.
     type: float
     default: 3
+  dismiss_before:
+    description:
+      - After a repair by hand. If every check passes, faults that were last logged before this time count as handled.
+        Live state still counts. Give the C(time) of an earlier C(health).
+    type: float
+  patience:
+    description:
+      - Seconds after which the task returns RV(pending) while the checks go on. The same call later gets their result.
+      - By default the task stays until they end.
+    type: float
 seealso:
   - module: gpuops.cluster.gpu_health_info
   - module: gpuops.cluster.gpu_reset
@@ -84,7 +94,11 @@ EXAMPLES = r"""
 RETURN = r"""
 passed:
   description: Whether every check passed, the node needs no action, and nothing waits to be put back.
-  returned: unless an error came before the checks
+  returned: unless pending, or an error came before the checks
+  type: bool
+pending:
+  description: The checks are still running, and nothing has passed yet.
+  returned: when O(patience) ran out
   type: bool
 msg:
   description: What was verified, or why the node has not passed.
@@ -122,14 +136,16 @@ ARGUMENTS = {
     "dcgm_level": {"type": "int", "choices": [0, 1, 2, 3, 4], "default": 1},
     "wait": {"type": "float", "default": 120},
     "holder_wait": {"type": "float", "default": 3},
+    "dismiss_before": {"type": "float"},
 }
 
 
 def main() -> None:
-    module = AnsibleModule({**ARGUMENTS, **NODE_ARGUMENTS, **DIAGNOSIS_ARGUMENTS}, supports_check_mode=True)
+    patience = {"patience": {"type": "float"}}
+    module = AnsibleModule({**ARGUMENTS, **patience, **NODE_ARGUMENTS, **DIAGNOSIS_ARGUMENTS}, supports_check_mode=True)
     request = Request(**{name: module.params[name] for name in ARGUMENTS})
     try:
-        result = verify(open_node(module.params), request, module.check_mode)
+        result = verify(open_node(module.params), request, module.check_mode, module.params["patience"])
     except GpuopsError as error:
         module.fail_json(msg=str(error))
     module.exit_json(**result)

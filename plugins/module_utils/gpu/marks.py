@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import NamedTuple, TypedDict
 
+from ..reboot import current_boot_id
 from . import run_directory
 from .journal import read_kernel_log
 from .kernel_log import merge
@@ -40,7 +40,7 @@ class Marks(NamedTuple):
 
 
 def load() -> Marks:
-    boot_id = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    boot_id = current_boot_id()
     stored = run_directory.read(run_directory.MARKS)
     return Marks(**stored) if stored and stored["boot_id"] == boot_id else Marks(boot_id, None, [], [])
 
@@ -54,6 +54,12 @@ def caught_up(marks: Marks, timeout: float) -> Marks:
     events, cursor = read_kernel_log(marks.cursor, timeout)
     events = [event for event in events if not (marks.disturbance and is_echo(event, marks.disturbance))]
     return marks._replace(cursor=cursor or marks.cursor, events=merge(marks.events, events))
+
+
+def dismiss(before: float, timeout: float) -> None:
+    """Count what was last logged before this time as handled, as after a repair by hand."""
+    marks = caught_up(load(), timeout)
+    store(marks._replace(events=[event for event in marks.events if (event["last_seen"] or 0) > before]))
 
 
 def is_echo(event: Event, reset: Disturbance) -> bool:

@@ -10,8 +10,9 @@ from typing import Any, Iterator, Literal, NamedTuple, Sequence
 from ..errors import GpuopsError
 from ..process import find_program, run
 from ..text import one_line
-from . import cuda, holders, run_directory
+from . import cuda, dcgm, holders, marks, mig, run_directory, settings
 from .child import Answer, run_in_children
+from .detached import attend
 from .model import Check, Gpu, Observation
 from .naming import labels, select
 from .node import Node
@@ -28,10 +29,25 @@ class Request(NamedTuple):
     dcgm_level: int
     wait: float
     holder_wait: float
+    dismiss_before: float | None
 
 
-def verify(node: Node, request: Request, check_mode: bool) -> dict[str, Any]:
+def verify(node: Node, request: Request, check_mode: bool, patience: float | None) -> dict[str, Any]:
     """The result of the module gpu_verify, before the controller judges it."""
+    if patience is None or check_mode:
+        return _verify(node, request, check_mode)
+    result, is_fresh = attend((marks.load().mark, request), partial(_verify, node, request, False), patience)
+    if result is None:
+        return {"changed": False, "pending": True, "msg": "The checks go on. Call again for their result."}
+    return result if is_fresh else {**result, "health": _observe(node)}
+
+
+def _observe(node: Node, *, with_gres: bool = True) -> Observation:
+    with run_directory.locked(node.lock_timeout, exclusive=False):
+        return observe(node, with_gres=with_gres)[0]
+
+
+def _verify(node: Node, request: Request, check_mode: bool) -> dict[str, Any]:
     commands = [parse_command(command) for command in request.commands]
     restored, checks = _put_back(node, check_mode)
     ready_by = time.monotonic() + request.wait
@@ -47,8 +63,14 @@ def verify(node: Node, request: Request, check_mode: bool) -> dict[str, Any]:
             checks += _check_dcgm(working, request)
             checks += [_check_command(argv, gpus, request.command_timeout) for argv in commands]
         after, _ = observe(node)
+    has_passed = all(check["status"] == "pass" for check in (*check_readiness(after), *checks))
+    dismisses = request.dismiss_before is not None and has_passed and bool(after["events"]) and not check_mode
+    if dismisses:
+        with run_directory.locked(node.lock_timeout, exclusive=True):
+            marks.dismiss(request.dismiss_before or 0, node.timeout)
+        after = _observe(node)
     return {
-        "changed": bool(restored),
+        "changed": bool(restored) or dismisses,
         "health": after,
         "checks": [*check_readiness(after), *checks],
         "restored": restored,
@@ -89,8 +111,6 @@ def _check(name: str, status: Literal["pass", "fail", "unknown"], detail: str, p
 def _put_back(node: Node, check_mode: bool) -> tuple[list[str], list[Check]]:
     if run_directory.read(run_directory.SAVED) is None:
         return [], []
-    from . import settings  # like dcgm and mig below: rarely needed, and every import is compiled anew
-
     with run_directory.locked(node.lock_timeout, exclusive=not check_mode):
         left_behind = settings.pending()
         problems = [] if check_mode else settings.restore(node.timeout)
@@ -100,8 +120,7 @@ def _put_back(node: Node, check_mode: bool) -> tuple[list[str], list[Check]]:
 
 def _wait_until_ready(node: Node, deadline: float) -> Observation:
     while True:
-        with run_directory.locked(node.lock_timeout, exclusive=False):
-            observation, _ = observe(node, with_gres=False)
+        observation = _observe(node, with_gres=False)
         ready = all(check["status"] == "pass" for check in check_readiness(observation))
         hopeless = observation["driver"]["state"] in ("hung", "mismatch") or any(
             gpu["state"] in ("hung", "lost") for gpu in observation["gpus"]
@@ -148,8 +167,6 @@ def _reason_not_to_run(gpu: Gpu) -> Check | None:
 def _run_kernel(gpu: Gpu) -> Iterator[dict[str, Any]]:
     uuid = gpu["uuid"]
     if gpu["mig"]:
-        from . import mig
-
         with open_device(gpu["pci"]) as device:
             uuid = mig.first_uuid(device)
     if uuid is None:
@@ -165,11 +182,7 @@ def _cuda_check(pci: str, answer: Answer) -> Check:
 
 def _check_dcgm(gpus: list[Gpu], request: Request) -> list[Check]:
     gpus = [gpu for gpu in gpus if not gpu["mig"]]  # the diagnostic refuses most MIG layouts
-    if not (gpus and request.dcgm_level and find_program("dcgmi")):
-        return []
-    from . import dcgm
-
-    if not dcgm.is_expected():
+    if not (gpus and request.dcgm_level and find_program("dcgmi") and dcgm.is_expected()):
         return []
     return dcgm.diagnose(gpus, request.dcgm_level, request.command_timeout, time.monotonic() + request.wait)
 

@@ -20,7 +20,7 @@ from .wording import headline, name_jobs
 
 def _isolate(slurm: Slurm, case: Case, step: Step) -> list[Entry]:
     node = case.node.name
-    if not isolation.reserve(slurm, node, case.isolation):
+    if not isolation.reserve(slurm, node, case.isolation, case.platform.reservation_flag):
         return []
     drained = case.node.reason is None and case.platform.may_drain and _set_state(slurm, case, "DRAIN", step.text)
     health = case.sighting.health
@@ -77,7 +77,9 @@ def _give_up(_slurm: Slurm, _case: Case, step: Step) -> list[Entry]:
 
 
 def _identify(slurm: Slurm, case: Case, _step: Step) -> list[Entry]:
-    data = {"address": case.node.address, "host_key": probe_job.read_host_key(slurm, case.node)}
+    _resume(slurm, case)
+    key = probe_job.read_host_key(slurm, case.node, isolation.reservation_name(case.node.name))
+    data = {"address": case.node.address, "host_key": key}
     return [Entry("identified", f"the replacement is at {case.node.address}, with a new host key", data=data)]
 
 

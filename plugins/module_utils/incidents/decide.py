@@ -55,7 +55,7 @@ def _acknowledge(case: Case) -> Step:
         return finish("refused", "the node is not held, so there is nothing to acknowledge")
     if case.isolation.slots:
         return Step("acknowledge", "the node stays isolated and no longer counts against the cap")
-    return finish("held", "acknowledged", f"After the repair: ansible-playbook release.yml -l {case.node.name}")
+    return finish("held", "acknowledged", f"After the repair: ansible-playbook release.yml -l {case.sighting.host}")
 
 
 def _was_taken_over(case: Case) -> bool:

@@ -7,11 +7,13 @@ import os
 import time
 from pathlib import Path
 
+from ..text import one_line
 from .ledger import LedgerError
 from .model import Case
-from .wording import clock, headline
+from .wording import clock, headline, name_rung
 
 _TICKET_KINDS = ("found", "reset", "reboot", "power_cycle", "replace", "booted", "failed", "tested", "held")
+_MOST_LOG_LINES = 20
 
 
 def directory(ledger: Path, case: Case) -> Path | None:
@@ -34,7 +36,7 @@ def save_ticket(ledger: Path, case: Case) -> None:
 
 
 def ticket(case: Case) -> str:
-    """A few lines for a vendor. They name no user and no job."""
+    """A few lines for a vendor."""
     found = case.history.all("found")
     lines = [f"{case.node.name}: {headline(case, [entry.data['finding'] for entry in found])}", ""]
     hardware = {pci: text for entry in found for pci, text in entry.data["hardware"].items()}
@@ -42,10 +44,10 @@ def ticket(case: Case) -> str:
     if case.sighting.health:
         lines.append(f"Driver {case.health['driver']['version'] or 'unknown'}, host {case.health['hostname']}")
     lines.append("")
-    for entry in case.history.all(*_TICKET_KINDS):
-        lines.append(f"{clock(entry.time)}  {entry.kind.replace('_', ' ')}: {entry.text}")
-    report = case.history.last("bug_report")
-    return "\n".join([*lines, *(["", report.text] if report else [])])
+    told = [entry for entry in case.history.all(*_TICKET_KINDS) if entry.text]
+    lines += [f"{clock(entry.time)}  {name_rung(entry.kind)}: {entry.text}" for entry in told]
+    events = case.health["events"] if case.sighting.health else []
+    return "\n".join([*lines, "", *(one_line(event["message"]) for event in events[:_MOST_LOG_LINES])]).strip()
 
 
 def _write(ledger: Path, case: Case, name: str, text: str) -> None:

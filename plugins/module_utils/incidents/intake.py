@@ -67,7 +67,8 @@ def _policy(entry: Mapping[str, Any]) -> Policy:
 
 
 def _sighting(entry: Mapping[str, Any], now: float) -> Sighting:
-    previous = entry["previous"] or {"step": "observe", "gpus": None, "sighting": {"started": now, "received": now}}
+    first = {"started": now, "received": now, "host": entry["name"]}
+    previous = entry["previous"] or {"step": "observe", "gpus": None, "sighting": first}
     before, step = Sighting(**previous["sighting"]), previous["step"]
     if step == "wait":
         return before
@@ -75,12 +76,13 @@ def _sighting(entry: Mapping[str, Any], now: float) -> Sighting:
     health = result.get("health")
     is_lost = bool(result.get("unreachable") or result.get("timedout"))
     # The role keeps tasks from failing, so their `failed` key says nothing: look for what success leaves.
-    has_worked = health or result.get("pending") or result.get("skipped") or result.get("rc") == 0
+    has_worked = any(result.get(key) for key in ("health", "pending", "skipped", "boot_id")) or result.get("rc") == 0
     return before._replace(
         received=now,
         step=step,
         gpus=previous["gpus"],
         health=health,
+        first_observed=before.first_observed or (health["time"] if health else None),
         checks=result.get("checks") if health else None,
         pending=bool(result.get("pending")),
         unreachable=is_lost,

@@ -59,12 +59,13 @@ def isolation_of(node: str, existing: Mapping[str, Reservation], cap: int) -> Is
     )
 
 
-def reserve(slurm: Slurm, node: str, isolation: Isolation) -> bool:
+def reserve(slurm: Slurm, node: str, isolation: Isolation, flag: str) -> bool:
     """Take a slot and reserve the node. False: a contender was quicker, so read the reservations again."""
-    if not isolation.exists and not _create(slurm, isolation.free_slots[0], node):
+    flags = ["ignore_jobs", flag]
+    if not isolation.exists and not reservations.create(slurm, isolation.free_slots[0], [node], flags=flags):
         return False
     if not isolation.reserved:
-        _create(slurm, reservation_name(node), node)
+        reservations.create(slurm, reservation_name(node), [node], flags=flags)
     return True
 
 
@@ -78,7 +79,3 @@ def unreserve(slurm: Slurm, node: str, isolation: Isolation) -> None:
     if isolation.reserved:
         reservations.delete(slurm, reservation_name(node))
     give_back_slots(slurm, node)
-
-
-def _create(slurm: Slurm, name: str, node: str) -> bool:
-    return reservations.create(slurm, name, [node], users=["root"], flags=["ignore_jobs", "maint"])

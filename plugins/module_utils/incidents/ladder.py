@@ -10,6 +10,8 @@ from .history import HISTORY_DAYS, NODE_RUNGS, RUNGS, History
 from .model import Case
 from .wording import name_rung
 
+_TOO_LOW = {"reboot": "reset", "replace": "reset or reboot"}
+
 
 class Choice(NamedTuple):
     rung: str | None  # None: hand the node to a person
@@ -37,7 +39,7 @@ def forced_rung(case: Case) -> str | None:
 
 def _choose_for(case: Case, fault: Finding) -> Choice:
     start = RUNGS.index(fault["action"])
-    why = [] if fault["action"] == "reset" else [f"{fault['label']} needs more than a reset"]
+    why = [] if fault["action"] == "reset" else [f"no {_TOO_LOW[fault['action']]} cures this fault"]
     spent = [
         RUNGS.index(entry.kind)
         for entry in _tries(case).all(*RUNGS)

@@ -45,6 +45,7 @@ class Sighting(NamedTuple):
 
     started: float  # the run's first call; like `received`, by the Slurm host's clock
     received: float
+    host: str = ""  # its name in the inventory
     incident: int | None = None  # the one that this run has worked on
     step: str = "observe"
     gpus: list[str] | None = None
@@ -54,6 +55,7 @@ class Sighting(NamedTuple):
     unreachable: bool = False
     error: str | None = None
     reset: dict[str, Any] | None = None  # `outcome` and `msg` of this run's latest gpu_reset
+    first_observed: float | None = None  # by the node's clock
     host_key: str | None = None  # of the replacement that this run has been pointed at
 
 

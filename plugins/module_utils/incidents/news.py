@@ -8,7 +8,9 @@ from ..gpu.model import Finding
 from .faults import identify, incurable, observed_faults, open_faults, own_finding
 from .history import NODE_RUNGS, Entry
 from .model import Case
-from .wording import describe, name_gpus, name_hardware, name_rung
+from .wording import describe, is_echo, name_gpus, name_hardware, name_rung
+
+_CHECKS = {"cuda": "a CUDA kernel", "dcgm": "dcgmi diag", "command": "the site's commands"}
 
 
 def is_outdated(case: Case) -> bool:
@@ -41,7 +43,7 @@ def found(case: Case, faults: Sequence[Finding], standing: bool = False) -> list
     return [
         Entry(
             "found",
-            describe(case, fault),
+            "" if is_echo(fault, faults) else describe(case, fault),
             identify(case, [fault["pci"]]),
             {"finding": fault, "standing": standing, "hardware": name_hardware(case, fault["pci"])},
         )
@@ -66,7 +68,7 @@ def _answers(case: Case) -> Iterator[Entry]:
         else:
             yield Entry("ordered", "")
     if sighting.step == "bug_report" and not sighting.pending and not case.history.since("found").last("bug_report"):
-        yield Entry("bug_report", f"no nvidia-bug-report: {problem}" if problem else "nvidia-bug-report.log.gz saved")
+        yield Entry("bug_report", f"no nvidia-bug-report: {problem}" if problem else "nvidia-bug-report is saved")
 
 
 def _demand(case: Case) -> Iterator[Entry]:
@@ -129,9 +131,10 @@ def _verification(case: Case) -> list[Entry]:
 
 def _verified(case: Case) -> Entry:
     checks = case.sighting.checks or []
-    parts = [f"{len(case.health['gpus'])} GPUs present", "no fault"]
+    passed = []
     for name in dict.fromkeys(check["name"] for check in checks):
         addresses = {check["pci"] for check in checks if check["name"] == name and check["pci"]}
-        parts.append(f"{name} check passed" + (f" on {name_gpus(case, addresses)}" if addresses else ""))
+        passed.append(_CHECKS.get(name, name) + (f" on {name_gpus(case, addresses)}" if addresses else ""))
+    text = f"{len(case.health['gpus'])} GPUs present, no fault; passed: {', '.join(passed)}"
     tested = case.sighting.gpus if case.sighting.gpus is not None else [gpu["pci"] for gpu in case.health["gpus"]]
-    return Entry("verified", ", ".join(parts), identify(case, tested), {"mark": case.health["mark"]})
+    return Entry("verified", text, identify(case, tested), {"mark": case.health["mark"]})

@@ -23,6 +23,8 @@ class Platform(NamedTuple):
     may_drain: bool
     methods: Mapping[str, Method]  # by rung
     manager_reasons: tuple[str, ...] = ()  # the platform's own manager is at work on a node with one of these
+    # Either flag lets our reservation lie over others. `maint` also keeps out the jobs of an `overlap` one.
+    reservation_flag: Literal["maint", "overlap"] = "maint"
 
     def is_managing(self, node: Node) -> bool:
         return (node.reason or "").startswith(self.manager_reasons)
@@ -44,7 +46,8 @@ def platform_named(name: str, slurm_config: Mapping[str, str]) -> Platform:
     if name == "parallelcluster":
         # An idle drained node is terminated there, and so is one that reboots behind Slurm's back.
         reboot: dict[str, Method] = {"reboot": "scontrol"} if can_scontrol else {}
-        return Platform(name, False, {**reboot, "replace": "drain"}, _PARALLELCLUSTER_REASONS)
+        # Under `maint` its manager takes a booting replacement for a dead node, and terminates it again and again.
+        return Platform(name, False, {**reboot, "replace": "drain"}, _PARALLELCLUSTER_REASONS, "overlap")
     if name == "hyperpod":
         return Platform(name, True, {"reboot": "reason", "replace": "reason"}, tuple(HYPERPOD_REASONS.values()))
     return Platform(name, True, {"reboot": "scontrol" if can_scontrol else "ssh", "power_cycle": "command"})

@@ -11,6 +11,8 @@ from .wording import headline
 
 OBSERVE = Step("observe")
 
+_LONGEST_PAUSE_SECONDS = 300
+
 
 def isolate(case: Case, faults: Sequence[Finding], drain: bool = True) -> Step | None:
     """None once the node is isolated, and an incident is open for it."""
@@ -32,7 +34,7 @@ def reconnect(case: Case) -> Step | None:
 
 def hold(case: Case, why: str) -> Step:
     """Leave the node isolated for a person."""
-    node = case.node.name
+    node = case.sighting.host
     return isolate(case, []) or finish(
         "held",
         why,
@@ -50,6 +52,6 @@ def poll(case: Case, step: Step, since: float | None = None) -> Step:
     """Ask the node again, at ever longer intervals: each time costs a round, and rounds are bounded."""
     if since is None:
         since = case.history.entries[-1].time if case.history.entries else case.sighting.started
-    due = case.sighting.received + max(1.0, (case.sighting.received - since) / 3)
+    due = case.sighting.received + min(max(1.0, (case.sighting.received - since) / 4), _LONGEST_PAUSE_SECONDS)
     what = {"bug_report": "nvidia-bug-report.sh", "verify": "the verification"}.get(step.kind, "the node")
     return step if case.now >= due else Step("wait", f"{what} to finish")

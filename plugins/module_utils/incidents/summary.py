@@ -10,7 +10,7 @@ from . import evidence
 from .faults import old_faults
 from .history import Entry
 from .model import Case, Outcome, Step
-from .wording import clock, describe
+from .wording import clock, describe, is_echo
 
 _MOST_LINES = 30
 _LABELS = {
@@ -41,6 +41,7 @@ def instructions(ledger: Path, case: Case, step: Step) -> dict[str, Any]:
         "gpus": None if step.gpus is None else list(step.gpus),
         "mark": health and health["mark"],
         "observed_at": health and health["time"],
+        "dismiss_before": case.sighting.first_observed if case.policy.goal == "release" else None,
         "boot_id": order and order.boot_id,
         "evidence": str(evidence.directory(ledger, case) or ""),
         "replacement": known and dict(known.data),
@@ -109,13 +110,14 @@ def _jobs(entries: Sequence[Entry], step: Step) -> list[dict[str, Any]]:
 def _lines(case: Case, step: Step, entries: Sequence[Entry], plan: Sequence[str], folder: Path | None) -> list[str]:
     lines = story(entries)
     old = old_faults(case)
-    for finding in case.health["findings"] if case.sighting.health else []:
+    findings = case.health["findings"] if case.sighting.health else []
+    for finding in findings:
         text = describe(case, finding)
         if finding in old:
             lines += labelled("old", f"{text}; last at {clock(finding['last_seen'] or 0)}, and live state is fine")
         elif finding["action"] == "none" and not entries:
             lines += labelled("harmless", text)
-        elif finding["action"] != "none" and not entries and text not in step.text:
+        elif finding["action"] != "none" and not entries and text not in step.text and not is_echo(finding, findings):
             lines += labelled("found", text)
     lines += [line for text in plan for line in labelled("would", text)]
     if step.kind == "finish":

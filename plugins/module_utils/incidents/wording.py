@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from typing import Collection, Iterable, Sequence
 
-from ..gpu.model import Finding
+from ..gpu.model import ACTIONS, Finding
 from ..slurm.jobs import Job
 from .model import Case
 
@@ -38,6 +38,15 @@ def describe(case: Case, finding: Finding) -> str:
         where = f"{name}: " if address in name else f"{name} ({address}): "
     repeats = f" ({finding['count']:,} lines)" if finding["count"] > 1 else ""
     return f"{where}{finding['label']}, {finding['meaning']}{repeats}"
+
+
+def is_echo(finding: Finding, findings: Sequence[Finding]) -> bool:
+    """The driver follows most faults with a second line that adds nothing for a reader."""
+    return finding["label"] in ("Xid 154", "off the bus") and any(
+        other["pci"] == finding["pci"] and other["label"] != "Xid 154" and other is not finding and not other["old"]
+        for other in findings
+        if ACTIONS.index(other["action"]) >= ACTIONS.index(finding["action"])
+    )
 
 
 def headline(case: Case, faults: Sequence[Finding]) -> str:

@@ -16,7 +16,7 @@ from .conf import cluster_name
 
 _INSTALL_DIRECTORIES = ("/opt/slurm/bin", "/opt/slurm/sbin")
 # These filter, reformat or redirect what the commands do.
-_CALLERS_SETTINGS = re.compile(r"(SQUEUE|SCANCEL|SCONTROL)_.*|SLURM_(CLUSTERS|JSON|YAML|BITSTR_LEN)|TZ")
+_CALLERS_SETTINGS = re.compile(r"(SQUEUE|SCANCEL|SCONTROL|SBATCH)_.*|SLURM_(CLUSTERS|JSON|YAML|BITSTR_LEN|JOB_?ID)|TZ")
 _REFUSALS = ("Invalid user id", "Access/permission denied", "Access denied")
 _PING_PAUSES = (0.0, 0.5, 1.0)  # enough for a controller that is only restarting
 

@@ -15,20 +15,8 @@ _HOST_KEY = re.compile(r"(?m)^((?:ssh-ed25519|ecdsa-sha2-nistp\d+|ssh-rsa) [A-Za
 
 def submit(slurm: Slurm, node: Node, reservation: str) -> str:
     """Queue a one-GPU job that fails unless it sees its GPU. Returns its id."""
-    options = {
-        "job-name": JOB_NAME,
-        "reservation": reservation,
-        "nodelist": node.name,
-        "partition": ",".join(node.partitions),
-        "gres": "gpu:1",
-        "time": "2",
-        "chdir": "/",
-        "output": "/dev/null",
-        "export": "PATH",
-        "wrap": "nvidia-smi -L",
-    }
-    output = slurm.run("sbatch", "--parsable", "--no-requeue", *(f"--{key}={value}" for key, value in options.items()))
-    return output.strip().partition(";")[0]
+    options = ("--parsable", "--no-requeue", "--gres=gpu:1", "--output=/dev/null", "--wrap=nvidia-smi -L")
+    return slurm.run("sbatch", *_placement(node, reservation), *options).strip().partition(";")[0]
 
 
 def state(slurm: Slurm, job: str) -> str | None:
@@ -41,11 +29,19 @@ def cancel_all(slurm: Slurm, reservation: str) -> None:
     slurm.run("scancel", f"--name={JOB_NAME}", "--user=root", f"--reservation={reservation}")
 
 
-def read_host_key(slurm: Slurm, node: Node) -> str:
-    """A node's public ssh key, vouched for by Slurm's own authentication. It needs no allocation."""
+def read_host_key(slurm: Slurm, node: Node, reservation: str) -> str:
+    """A node's public ssh key, vouched for by Slurm's own authentication.
+
+    It takes an allocation: only with one does srun learn a node's new address from the controller.
+    """
     script = "cat /etc/ssh/ssh_host_ed25519_key.pub || cat /etc/ssh/ssh_host_*_key.pub"
-    output = slurm.run("srun", "--no-allocate", f"--nodelist={node.name}", "--chdir=/", "/bin/sh", "-c", script)
+    output = slurm.run("srun", *_placement(node, reservation), "--immediate=20", "/bin/sh", "-c", script)
     match = _HOST_KEY.search(output)
     if not match:
         raise SlurmError(f"{node.name} has no ssh host key in /etc/ssh")
     return match[1]
+
+
+def _placement(node: Node, reservation: str) -> list[str]:
+    where = (f"--reservation={reservation}", f"--nodelist={node.name}", f"--partition={','.join(node.partitions)}")
+    return [*where, f"--job-name={JOB_NAME}", "--time=2", "--chdir=/", "--export=PATH"]

@@ -1,7 +1,7 @@
 ---
 - name: Check that the report can be written
   gpuops.cluster.report:
-    name: gpu_remediation
+    name: gpuops_remediation
     path: "{{ gpu_remediation_report }}"
   run_once: true
   when: gpu_remediation_report | length > 0

@@ -17,7 +17,7 @@
 
 - name: Report what was found and done
   gpuops.cluster.report:
-    name: gpu_remediation
+    name: gpuops_remediation
     data: "{{ __gpu_remediation_summary.data }}"
     lines: "{{ __gpu_remediation_summary.lines + warnings }}"
     path: "{{ gpu_remediation_report }}"

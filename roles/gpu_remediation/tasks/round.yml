@@ -32,5 +32,5 @@
 - name: Go on to the next round
   ansible.builtin.include_tasks: round.yml
   when:
-    - __gpu_remediation_decisions.values() | rejectattr('step', 'eq', 'finish') | list | length > 0
+    - ansible_play_batch | map('extract', __gpu_remediation_decisions) | rejectattr('step', 'eq', 'finish') | list | length > 0
     - __gpu_remediation_round | int < __gpu_remediation_most_rounds

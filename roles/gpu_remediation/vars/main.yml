@@ -13,4 +13,9 @@ __gpu_remediation_power_cycle_words: >-
 __gpu_remediation_key_alias: "gpuops-{{ __gpu_remediation_next.replacement.host_key | hash('sha256') | truncate(16, true, '') }}"
 __gpu_remediation_known_hosts: "{{ lookup('ansible.builtin.config', 'ANSIBLE_HOME') }}/gpuops_known_hosts"
 
-__gpu_remediation_summary: "{{ __gpu_remediation_decisions | gpuops.cluster.remediation_report(ansible_play_batch) }}"
+__gpu_remediation_summary: >-
+  {{ __gpu_remediation_decisions
+     | gpuops.cluster.remediation_report(ansible_play_hosts_all | difference(ansible_play_hosts)) }}
+
+# A step that takes longer goes on detached, and is asked about in a later round.
+__gpu_remediation_patience: 10

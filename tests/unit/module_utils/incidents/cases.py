@@ -62,7 +62,7 @@ def case(seen, *, jobs=(), isolated=True, reason=None, platform="baremetal", pas
     state = frozenset({"IDLE", "DRAIN"} if reason else {"IDLE"})
     node = Node("node12", "node12", "node12", state, reason, "root", int(NOW - 500), 4, ("gpu",), ())
     history = History(1, (entry("opened", resets=0), *past)) if isolated else History()
-    sighting = Sighting(NOW - 2, NOW, history.incident, health=seen)
+    sighting = Sighting(NOW - 2, NOW, "node12", history.incident, health=seen)
     isolation = RESERVED if isolated else FREE
     history = history._replace(earlier=tuple(earlier))
     return caught_up(Case(Policy(**policy), sighting, node, list(jobs), isolation, chosen, history, NOW))

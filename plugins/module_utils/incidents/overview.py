@@ -1,0 +1,111 @@
+"""What is isolated and why, and what each node and GPU has been through. Slurm and the ledger alone tell."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from collections import Counter
+from typing import Any, Iterator, Mapping, Sequence
+
+from ..slurm.nodes import Node, resolve_all
+from ..slurm.reservations import read_reservations
+from .history import RUNGS
+from .isolation import REASON_PREFIX, Isolation, isolation_of
+from .ledger import Incident, Ledger, LedgerError
+from .site import Site
+from .summary import describe_entry, labelled, story
+from .wording import clock, name_rung
+
+_MOST_HISTORY_LINES = 40
+
+
+def overview(site: Site, names: Sequence[str], days: float) -> dict[str, Any]:
+    nodes = resolve_all(site.nodes, names) if names else list(site.nodes.values())
+    reservations = read_reservations(site.slurm)
+    incidents, error = _read_incidents(site, days)
+    incidents = [incident for incident in incidents if not names or incident.node in {node.name for node in nodes}]
+    unfinished = {incident.node: incident for incident in incidents if not incident.closed}
+    isolations = {name: isolation_of(name, reservations, site.cap) for name in site.nodes}
+    isolated = {
+        node.name: _standing(node, isolations[node.name], unfinished.get(node.name))
+        for node in nodes
+        if isolations[node.name].exists or (node.reason or "").startswith(REASON_PREFIX)
+    }
+    result = {
+        "cluster": site.cluster,
+        "cap": site.cap,
+        "cap_used": sum(len(isolation.slots) for isolation in isolations.values()),
+        "isolated": isolated,
+        "incidents": [_describe(incident) for incident in incidents],
+        "gpus": _by_gpu(incidents),
+        "ledger_error": error,
+    }
+    return {"status": result, "lines": list(_lines(result, days))}
+
+
+def _read_incidents(site: Site, days: float) -> tuple[list[Incident], str | None]:
+    try:
+        with contextlib.closing(Ledger(site.ledger, site.cluster, write=False)) as ledger:
+            return ledger.incidents(time.time() - days * 86400), None
+    except LedgerError as error:
+        return [], str(error)
+
+
+def _standing(node: Node, isolation: Isolation, incident: Incident | None) -> dict[str, Any]:
+    entries = [entry for entry in incident.entries if entry.kind != "acknowledged"] if incident else []
+    last = entries[-1] if entries and entries[-1].kind in ("held", "waiting") else None
+    return {
+        "state": last.kind if last else "replacing" if any(e.kind == "replace" for e in entries) else "under repair",
+        "why": last.text if last else node.reason or "",
+        "since": isolation.since or (incident.opened if incident else None),
+        "acknowledged": isolation.reserved and not isolation.slots,
+        "incident": incident.id if incident else None,
+        "story": story(entries),
+    }
+
+
+def _describe(incident: Incident) -> dict[str, Any]:
+    found = [entry for entry in incident.entries if entry.kind == "found" and entry.text]
+    return {
+        **{key: getattr(incident, key) for key in ("id", "node", "opened", "closed", "outcome")},
+        "fault": found[0].text if found else "no fault recorded",
+        "rungs": [entry.kind for entry in incident.entries if entry.kind in RUNGS],
+        "steps": [describe_entry(entry) for entry in incident.entries if entry.text],
+    }
+
+
+def _by_gpu(incidents: Sequence[Incident]) -> dict[str, Any]:
+    """By UUID, which follows a GPU from one node to another."""
+    gpus: dict[str, Any] = {}
+    for incident in incidents:
+        for entry in (entry for entry in incident.entries if entry.kind == "found"):
+            for pci, uuid in entry.gpus.items():
+                gpu = gpus.setdefault(uuid or f"{incident.node}/{pci}", {"incidents": [], "faults": Counter()})
+                gpu.update(node=incident.node, pci=pci, incidents=sorted({*gpu["incidents"], incident.id}))
+                gpu["faults"][entry.data["finding"]["label"]] += 1
+    return {uuid: {**gpu, "faults": dict(gpu["faults"])} for uuid, gpu in gpus.items()}
+
+
+def _lines(result: Mapping[str, Any], days: float) -> Iterator[str]:
+    used, cap = result["cap_used"], result["cap"]
+    full = ". THE CAP IS FULL: no further faulty node will be isolated" * (used >= cap)
+    places = f"{used} of {cap} places in the cap taken"
+    yield f"Cluster {result['cluster']}: {len(result['isolated'])} isolated, {places}{full}"
+    for name, node in result["isolated"].items():
+        since = f" since {clock(node['since'])}" if node["since"] else ""
+        yield f"{name}: {node['state']}{since}" + " (acknowledged)" * node["acknowledged"]
+        runbook = "release.yml" if node["state"] == "held" else "remediate.yml"
+        advice = labelled("next", f"ansible-playbook {runbook} -l {name}")
+        yield from (f"  {line}" for line in (*node["story"], *labelled("because", node["why"]), *advice))
+    if result["ledger_error"]:
+        yield f"No history: {result['ledger_error']}"
+    closed = [incident for incident in result["incidents"] if incident["closed"]]
+    if closed:
+        yield f"Incidents that ended in the last {days:g} days: {len(closed)}"
+    for each in closed[-_MOST_HISTORY_LINES:]:
+        done = ", ".join([*map(name_rung, each["rungs"]), each["outcome"]])
+        yield f"  {clock(each['opened'])}  {each['node']}  {each['fault']}: {done}"
+    for uuid, gpu in result["gpus"].items():
+        if len(gpu["incidents"]) > 1:
+            faults = ", ".join(gpu["faults"])
+            yield f"{uuid} ({gpu['node']}, {gpu['pci']}) has had {len(gpu['incidents'])} incidents: {faults}"

@@ -1,0 +1,103 @@
+#!/usr/bin/python
+# Copyright (c) The gpuops.cluster maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: gpu_incident_info
+short_description: List the isolated GPU nodes of a Slurm cluster, and the history of its nodes and GPUs
+description:
+  - Runs on a Slurm host and contacts no node. Slurm says what is isolated, and the ledger says why.
+  - Without a usable ledger it still lists what is isolated.
+author: The gpuops.cluster maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - gpuops.cluster.attributes
+  - gpuops.cluster.slurm
+  - gpuops.cluster.ledger
+attributes:
+  check_mode:
+    support: full
+  diff_mode:
+    support: N/A
+    details: It changes nothing.
+  idempotent:
+    support: full
+options:
+  nodes:
+    description: Slurm names, host lists, host names or addresses. By default, all nodes.
+    type: list
+    elements: str
+    default: []
+  days:
+    description: How far the history goes back. Open incidents are always listed.
+    type: float
+    default: 30
+seealso:
+  - module: gpuops.cluster.gpu_incident
+"""
+
+EXAMPLES = r"""
+- name: Read a year of node12's history
+  gpuops.cluster.gpu_incident_info:
+    nodes: [node12]
+    days: 365
+  delegate_to: ctl
+  become: true
+"""
+
+RETURN = r"""
+status:
+  description: The cluster's isolated nodes and history.
+  returned: success
+  type: dict
+  contains:
+    cluster:
+      description: Slurm's C(ClusterName).
+      type: str
+    cap:
+      description: How many nodes may be isolated at once.
+      type: int
+    cap_used:
+      description: How many of those places are taken.
+      type: int
+    isolated:
+      description: By node, its C(state), C(why), C(since), C(incident) and whether the hold is C(acknowledged).
+      type: dict
+    incidents:
+      description: Oldest first, with C(id), C(node), C(opened), C(closed), C(outcome), C(fault), C(rungs) and C(steps).
+      type: list
+      elements: dict
+    gpus:
+      description: By UUID, each blamed GPU's C(node), C(pci), C(incidents) and count of C(faults).
+      type: dict
+    ledger_error:
+      description: Why there is no history, or null.
+      type: str
+lines:
+  description: All this for a person.
+  returned: success
+  type: list
+  elements: str
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils.errors import GpuopsError
+from ..module_utils.incidents.overview import overview
+from ..module_utils.incidents.site import SITE_ARGUMENTS, open_site
+
+ARGUMENTS = {"nodes": {"type": "list", "elements": "str", "default": []}, "days": {"type": "float", "default": 30}}
+
+
+def main() -> None:
+    module = AnsibleModule({**ARGUMENTS, **SITE_ARGUMENTS}, supports_check_mode=True)
+    try:
+        result = overview(open_site(module.params), module.params["nodes"], module.params["days"])
+    except GpuopsError as error:
+        module.fail_json(msg=str(error))
+    module.exit_json(changed=False, **result)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,3 @@
+---
+gpu_status_days: 30
+gpu_status_report: ""
