@@ -17,6 +17,7 @@
           node12: [[3]]
 
     - name: Check that a user's job can work on all eight GPUs
-      ansible.builtin.command: >-
-        runuser --user alice -- srun --immediate=30 --chdir=/tmp --nodelist={{ inventory_hostname }} --gres=gpu:8 gpu-work 0.1
+      ansible.builtin.command:
+        cmd: runuser --user alice -- srun --immediate=30 --nodelist={{ inventory_hostname }} --gres=gpu:8 gpu-work 0.1
+        chdir: /home/alice
       changed_when: false
