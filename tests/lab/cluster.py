@@ -144,6 +144,13 @@ class Cluster:
     def address(self, name: str) -> str:
         return (self._node_directory(name) / "address").read_text()
 
+    def boot_id(self, name: str) -> str | None:
+        """None while the node is off or rebooting."""
+        init = self._init_pid(name)
+        with contextlib.suppress(OSError):
+            return Path(f"/proc/{init}/root/proc/sys/kernel/random/boot_id").read_text().strip() if init else None
+        return None
+
     def slurm_program(self, name: str) -> str:
         return f"{(self.directory / 'slurm-bin').read_text()}/{name}"
 
@@ -155,7 +162,8 @@ class Cluster:
             raise LabError(f"{name} is off or rebooting.")
         home = "/root" if user == "root" else f"/home/{user}"
         return [
-            *("nsenter", f"--target={init}", "--all"),
+            # A shutdown stops every process for a moment. As their parent, nsenter would stop too, and for good.
+            *("nsenter", f"--target={init}", "--all", "--no-fork", "/usr/bin/timeout", "--foreground", "0"),
             *("/usr/bin/setpriv", f"--reuid={user}", f"--regid={user}", "--init-groups", "--reset-env"),
             *("/usr/bin/env", f"--chdir={home}", f"PATH={SYSTEM_PATH}", "LANG=C.UTF-8", *argv),
         ]

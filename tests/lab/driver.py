@@ -162,13 +162,6 @@ class Lab(Cluster):
         records = map(_fields, self.slurm("scontrol", "show", "reservation").split("\n\n"))
         return {record["ReservationName"]: record for record in records if record}
 
-    def boot_id(self, node: str) -> str | None:
-        """None while the node is off or rebooting."""
-        try:
-            return self.run(node, "cat", "/proc/sys/kernel/random/boot_id").stdout.strip()
-        except LabError:
-            return None
-
     def managed(self, node: str) -> list[str]:
         """What the platform's manager has done to a node so far: "terminate", "launch" or "reboot"."""
         events = map(json.loads, self.manager_log.read_text().splitlines())
