@@ -27,6 +27,7 @@ _REQUEUE_COLUMNS = (*_RUN_COLUMNS, "admin_comment", *job_output.COLUMNS)
 
 _NOT_ON_NODES = ("PENDING", "STAGE_OUT")
 _COMPLETION_SECONDS = 5
+_UNLIMITED_SECONDS = 364 * 86400  # Slurm shows no limit as a year
 
 
 class Job(NamedTuple):
@@ -92,12 +93,17 @@ def _read_job(slurm: Slurm, row: Row) -> Job:
         requeue=not obstacle,
         node_count=sum(_count(component["NumNodes"]) for component in components),
         start=fields.timestamp(row["StartTime"]) or 0,
-        end=fields.timestamp(row["EndTime"]),
+        end=_end(row),
         restarts=int(row["RestartCnt"]),
         gpus=allocation.gpus,
         asked_for_gpus=bool(asked) and not allocation.held - asked,
         requeue_obstacle=obstacle,
     )
+
+
+def _end(row: Row) -> int | None:
+    end = fields.timestamp(row["EndTime"])
+    return None if end is None or end - (fields.timestamp(row["StartTime"]) or 0) >= _UNLIMITED_SECONDS else end
 
 
 def _selector(job_id: str, number: int) -> str:
