@@ -6,7 +6,7 @@ import html
 import time
 from typing import Any, Callable, Iterable, Mapping
 
-from ..module_utils.incidents.summary import refusal
+from ..module_utils.incidents.outcomes import undecided
 from ..module_utils.text import one_line
 
 _A_DAY = 86400
@@ -59,7 +59,7 @@ def _unanswered(entry: Mapping[str, Any], result: Mapping[str, Any]) -> dict[str
 
 def _cut_short(previous: Mapping[str, Any] | None, why: str) -> dict[str, Any]:
     is_isolated = previous is not None and previous["sighting"]["incident"] is not None
-    return refusal(why, "held" if is_isolated else "refused")
+    return undecided(why, "held" if is_isolated else "refused")
 
 
 def remediation_report(decisions: Mapping[str, Any], failed_hosts: Iterable[str]) -> dict[str, Any]:

@@ -50,19 +50,24 @@ _value:
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ansible.errors import AnsibleFilterError
 
 from ..module_utils.errors import GpuopsError
-from ..module_utils.gpu.kernel_log import BLOCK_SIZE
-from ..module_utils.gpu.model import Action
-from ..module_utils.gpu.triage import Triage, triage
+
+if TYPE_CHECKING:
+    from ..module_utils.gpu.model import Action
+    from ..module_utils.gpu.triage import Triage
 
 
 def xid_triage(
     log: object, profile: str = "nvidia", rules: Sequence[Mapping[str, Any]] = (), unknown_action: Action = "inspect"
 ) -> Triage:
+    # Ansible loads all of a collection's filters in every task that uses any of them.
+    from ..module_utils.gpu.kernel_log import BLOCK_SIZE
+    from ..module_utils.gpu.triage import triage
+
     if isinstance(log, (list, tuple)) and all(isinstance(line, str) for line in log):
         log = "\n".join(log)
     if not isinstance(log, str):

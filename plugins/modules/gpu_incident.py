@@ -171,8 +171,8 @@ from ..module_utils.incidents.advance import advance, forecast
 from ..module_utils.incidents.history import RUNGS
 from ..module_utils.incidents.intake import admit
 from ..module_utils.incidents.model import Policy
+from ..module_utils.incidents.outcomes import undecided
 from ..module_utils.incidents.site import SITE_ARGUMENTS, open_site
-from ..module_utils.incidents.summary import refusal
 
 DEFAULT = Policy()
 NODE = {
@@ -207,7 +207,7 @@ def main() -> None:
         nodes, changes = forecast(site, requests) if module.check_mode else advance(site, requests, params["patience"])
     except GpuopsError as error:
         module.fail_json(msg=str(error))
-    nodes.update({name: refusal(message) for name, message in refused.items()})
+    nodes.update({name: undecided(message) for name, message in refused.items()})
     # The observations have served, and would otherwise travel back in `invocation`.
     params["nodes"] = [entry["name"] for entry in params["nodes"]]
     module.exit_json(changed=bool(changes), nodes=nodes, diff={"prepared": "\n".join(changes)})

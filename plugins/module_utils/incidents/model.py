@@ -9,9 +9,8 @@ from ..slurm.jobs import Job
 from ..slurm.nodes import Node
 from .history import History
 from .isolation import Isolation
+from .outcomes import Outcome
 from .platforms import Platform
-
-Outcome = Literal["healthy", "repaired", "waiting", "held", "replacing", "refused"]
 
 # fmt: off
 StepKind = Literal[

@@ -12,8 +12,9 @@ from ..slurm.reservations import read_reservations
 from .history import RUNGS
 from .isolation import REASON_PREFIX, Isolation, isolation_of
 from .ledger import Incident, Ledger, LedgerError
+from .outcomes import labelled
 from .site import Site
-from .summary import describe_entry, labelled, story
+from .summary import describe_entry, story
 from .wording import clock, name_rung
 
 _MOST_HISTORY_LINES = 40

@@ -9,7 +9,8 @@ from ..gpu.model import strongest
 from . import evidence
 from .faults import old_faults
 from .history import Entry
-from .model import Case, Outcome, Step
+from .model import Case, Step
+from .outcomes import HEADLINES, labelled
 from .wording import clock, describe, is_echo
 
 _MOST_LINES = 30
@@ -19,14 +20,6 @@ _LABELS = {
     "bug_report": "evidence",
     "identified": "replaced",
     "tested": "test job",
-}
-_HEADLINES = {
-    "healthy": "healthy",
-    "repaired": "repaired, verified and back in service",
-    "waiting": "waiting, and isolated meanwhile",
-    "held": "held out of service",
-    "replacing": "being replaced",
-    "refused": "refused",
 }
 
 
@@ -54,6 +47,7 @@ def ending(ledger: Path, case: Case, step: Step, plan: Sequence[str] | None = No
     health = case.sighting.health
     recorded = [entry.data["finding"] for entry in entries if entry.kind == "found"]
     findings = recorded or (health["findings"] if health else [])
+    actions = [each["action"] for each in recorded] + ([health["action"]] if health else [])
     outcome = None if plan else step.outcome
     folder = evidence.directory(ledger, case)
     return {
@@ -61,31 +55,20 @@ def ending(ledger: Path, case: Case, step: Step, plan: Sequence[str] | None = No
         "slurm_name": case.node.name,
         "outcome": outcome,
         "succeeded": _has_succeeded(case, step, plan),
-        "action": strongest([*(each["action"] for each in recorded), health["action"] if health else "none"]),
+        "action": strongest(actions) if actions else None,
         "findings": findings,
         "incident": entries[0].incident if entries else None,
         "steps": [describe_entry(entry) for entry in entries if entry.text],
         "jobs": _jobs(entries, step),
         "plan": list(plan or ()),
         "evidence": str(folder) if folder and recorded else None,
-        "headline": _HEADLINES[outcome] if outcome else "needs work (check mode: nothing was changed)",
+        "headline": HEADLINES[outcome] if outcome else "needs work (check mode: nothing was changed)",
         "lines": _lines(case, step, entries, plan or (), folder if recorded else None),
     }
 
 
-def refusal(message: str, outcome: Outcome = "refused") -> dict[str, Any]:
-    """The ending of a node on which no decision could be made."""
-    empty: dict[str, Any] = {"findings": [], "steps": [], "jobs": [], "plan": [], "incident": None, "evidence": None}
-    ended = {"step": "finish", "outcome": outcome, "succeeded": False, "action": "none", "slurm_name": None}
-    return {**ended, **empty, "headline": _HEADLINES[outcome], "lines": labelled("because", message)}
-
-
 def describe_entry(entry: Entry) -> dict[str, Any]:
     return {"kind": entry.kind, "text": entry.text, "time": entry.time, "gpus": dict(entry.gpus)}
-
-
-def labelled(label: str, text: str) -> list[str]:
-    return [f"{label:<12} {line}" for line in text.splitlines()]
 
 
 def story(entries: Sequence[Entry]) -> list[str]:

@@ -99,7 +99,7 @@ def _as_user(uid: int, gid: int, action: Callable[[], bool]) -> bool:
     if not child:
         done = False
         try:
-            os.closerange(0, 3)  # Ansible waits for as long as these are open
+            os.closerange(0, 1024)  # Ansible, and other threads, wait for as long as their pipes are open
             if os.geteuid() != uid:
                 os.setgroups(_groups(uid, gid))
                 os.setgid(gid)

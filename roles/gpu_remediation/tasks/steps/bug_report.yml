@@ -5,6 +5,8 @@
   become: true
   register: __gpu_remediation_result
   failed_when: false
+  timeout: "{{ __gpu_remediation_deadline }}"
+  ignore_errors: true
 
 - name: Keep the report with the incident's evidence
   when: __gpu_remediation_result.path is defined

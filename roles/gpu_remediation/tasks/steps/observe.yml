@@ -4,3 +4,5 @@
   become: true
   register: __gpu_remediation_result
   failed_when: false
+  timeout: "{{ __gpu_remediation_deadline }}"
+  ignore_errors: true

@@ -7,6 +7,8 @@
   become: true
   register: __gpu_remediation_reset
   failed_when: false
+  timeout: "{{ __gpu_remediation_deadline }}"
+  ignore_errors: true
 
 - name: Verify the reset
   ansible.builtin.import_tasks: verify.yml

@@ -1,0 +1,50 @@
+"""What no single file can check about itself."""
+
+import re
+from pathlib import Path
+from typing import get_args
+
+import pytest
+import yaml
+from ansible_collections.gpuops.cluster.plugins.module_utils.incidents.actions import ACTIONS
+from ansible_collections.gpuops.cluster.plugins.module_utils.incidents.model import NODE_STEPS, Policy, StepKind
+
+ROOT = Path(__file__).parents[2]
+
+
+def load(path):
+    return yaml.safe_load(path.read_text()) if path.exists() else {}
+
+
+@pytest.mark.parametrize("role", sorted((ROOT / "roles").iterdir()), ids=lambda role: role.name)
+def test_a_role_documents_the_defaults_that_it_has(role):
+    defaults = load(role / "defaults/main.yml")
+    options = load(role / "meta/argument_specs.yml")["argument_specs"]["main"]["options"]
+    assert options.keys() == defaults.keys()
+    assert {name: option["default"] for name, option in options.items() if "default" in option} == {
+        name: value for name, value in defaults.items() if "{{" not in str(value)
+    }
+
+
+def test_the_role_and_the_module_have_the_same_policy_by_default():
+    defaults = load(ROOT / "roles/gpu_remediation/defaults/main.yml")
+    shared = [field for field in Policy._fields if field not in ("can_power_cycle", "adopt_reasons")]
+    assert [defaults[f"gpu_remediation_{field}"] for field in shared] == [getattr(Policy(), field) for field in shared]
+
+
+def test_every_step_is_taken_somewhere():
+    task_files = {path.stem for path in (ROOT / "roles/gpu_remediation/tasks/steps").iterdir()}
+    assert task_files == set(NODE_STEPS)
+    assert set(get_args(StepKind)) == {*ACTIONS, *NODE_STEPS, "wait", "queue", "finish"}
+
+
+def test_node_code_does_not_import_ansible():
+    sources = list((ROOT / "plugins/module_utils").rglob("*.py"))
+    assert sources
+    assert [path for path in sources if re.search(r"(?m)^\s*(from|import) ansible", path.read_text())] == []
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
