@@ -39,8 +39,9 @@ class Scene:
             self._break(patient)
 
     def start_run(self) -> Play:
-        cap = {"gpuops_max_isolated": 1} if self.plan.capped else {}
-        return self.lab.start_playbook("remediate.yml", "-l", ",".join(self.plan.nodes), **VARIABLES, **cap)
+        # A run waits only for jobs whose time limit ends within its own.
+        variables = {**VARIABLES, "gpu_remediation_wait": 1200, "gpuops_max_isolated": 1 if self.plan.capped else ""}
+        return self.lab.start_playbook("remediate.yml", "-l", ",".join(self.plan.nodes), **variables)
 
     def tend(self) -> None:
         """Play the users: queue a job for a node once it is isolated, and finish work that a reboot waits for."""
@@ -85,7 +86,7 @@ class Scene:
     def _admit(self, node: str) -> Patient:
         victim = self._submit(node, "alice", "gpu-work", "--gres=gpu:1") if self.plan.victim else None
         script = _BYSTANDER.format(node=node)
-        bystanders = [self._submit(node, "bob", script, "--gres=gpu:1") for _ in range(self.plan.bystanders)]
+        bystanders = [self._submit(node, "bob", script, "--gres=gpu:1", "--time=15") for _ in range(self.plan.bystanders)]
         if self.plan.dcgm:
             self.lab.run(node, "sh", "-ec", "lab-gpu set dcgm=4; systemctl enable --now nvidia-dcgm")
         return Patient(node, victim, bystanders)
