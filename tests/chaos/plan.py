@@ -110,7 +110,7 @@ def draw(seed: int) -> Plan:
 
 
 def _steps(fault: Fault, victim: bool, dcgm: bool) -> list[str]:
-    """Those that this repair takes. The riskiest count twice."""
+    """Those that this repair takes. The riskiest and the rarest count more than once."""
     return [
         *("observe", "take slot", "reserve", "drain"),
         *["requeue"] * 2 * victim,
@@ -118,7 +118,7 @@ def _steps(fault: Fault, victim: bool, dcgm: bool) -> list[str]:
         *["stop DCGM", "start DCGM"] * (dcgm and fault.resets),
         *["reboot"] * 2 * fault.reboots,
         *["test job"] * (fault.curable and fault.reboots),
-        *(("verify", "resume", "unreserve", "free slot") if fault.curable else ("bug report",)),
+        *(("verify", "resume", "unreserve", "free slot") if fault.curable else ("bug report",) * 4),
     ]
 
 

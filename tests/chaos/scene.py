@@ -86,7 +86,9 @@ class Scene:
     def _admit(self, node: str) -> Patient:
         victim = self._submit(node, "alice", "gpu-work", "--gres=gpu:1") if self.plan.victim else None
         script = _BYSTANDER.format(node=node)
-        bystanders = [self._submit(node, "bob", script, "--gres=gpu:1", "--time=15") for _ in range(self.plan.bystanders)]
+        bystanders = [
+            self._submit(node, "bob", script, "--gres=gpu:1", "--time=15") for _ in range(self.plan.bystanders)
+        ]
         if self.plan.dcgm:
             self.lab.run(node, "sh", "-ec", "lab-gpu set dcgm=4; systemctl enable --now nvidia-dcgm")
         return Patient(node, victim, bystanders)
