@@ -52,7 +52,8 @@ class Admin:
         self._write(f"host_vars/{host}", **variables)
 
     def start(self, limit="gpu_nodes", *options, **variables):
-        return self.lab.start_playbook("remediate.yml", "-l", limit, *options, **variables)
+        env = {"PYTHONUNBUFFERED": "1", "no_proxy": "ctl"}
+        return self.lab.start_playbook("remediate.yml", "-l", limit, *options, env=env, **variables)
 
     def finish(self, play):
         return Run(play.wait())

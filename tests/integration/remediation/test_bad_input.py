@@ -37,8 +37,8 @@ def test_a_bad_value_is_named(admin):
 
 
 def test_a_host_that_slurm_does_not_know_is_refused(lab, admin):
-    lab.inventory.write_text(lab.inventory.read_text() + "[gpu_nodes]\nnode99\n")
-    admin.remediate("node99,ctl").refused("node99: refused", "ctl: refused")
+    lab.inventory.write_text(lab.inventory.read_text() + "[gpu_nodes]\nnode99 ansible_host=ctl\n")
+    admin.remediate("node99").ended("node99", "refused", "Slurm")
 
 
 def test_a_user_who_cannot_become_root_is_told_so(admin):

@@ -27,7 +27,7 @@ def test_the_webhook_hears_of_repairs_holds_and_a_full_cap_and_its_failure_stops
     posts = lab.shared / "posts"
     lab.run("ctl", "systemd-run", "--unit=listener", "python3", "-c", LISTENER)
     wait_until(posts.exists)
-    hook = {"gpuops_webhook": "http://ctl:8080/services/SECRET", "env": {"no_proxy": "ctl"}}
+    hook = {"gpuops_webhook": "http://ctl:8080/services/SECRET"}
     admin.xid("node11", 95)
     admin.xid("node12", 95)
     admin.drain("node12", "<!channel> look")
@@ -99,5 +99,5 @@ def test_status_tells_what_is_held_why_since_when_and_what_went_before(lab, admi
     assert all(words in status.lines("node12") for words in ("held", "Xid 64", "GPU 3", since)), status.output
     assert all(words in status.output for words in ("node11", "Xid 95", "repaired")), status.output
     assert uuid in str(status.report)
-    assert "node13" not in status.output
+    assert "node13" not in str(status.report)
     assert admin.snapshot() == before

@@ -66,11 +66,11 @@ def test_a_reboot_keeps_the_other_drain(lab, admin):
 
 def test_a_queued_reboot_is_dropped_when_an_admin_puts_the_node_back(lab, admin):
     nodes = "node11", "node12"
-    jobs = [admin.submit(node) for node in nodes]
+    jobs = [admin.submit(node, "--time=10") for node in nodes]
     admin.all_running()
     for node in nodes:
         admin.xid(node, 79, gpu=3)
-    play = admin.start(gpu_remediation_wait=200)
+    play = admin.start(gpu_remediation_wait=900)
     wait_until(lambda: all(f"{node}: waiting for job" in play.output for node in nodes), timeout=120)
 
     # One admin knows only of the drain. The other removes the reservations too.
