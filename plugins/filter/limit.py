@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import fnmatch
+import re
 from pathlib import Path
 from typing import Any, Callable, Mapping, Sequence
 
 from ansible.inventory.manager import split_host_pattern
 
 _EXAMPLE = "Name the nodes, as in -l node12"
+_SLICE = re.compile(r"\[[-:\d]+\]?$")
 
 
 def limit_problem(limit: str | None, groups: Mapping[str, Sequence[str]]) -> str:
@@ -21,7 +23,10 @@ def limit_problem(limit: str | None, groups: Mapping[str, Sequence[str]]) -> str
         return f"This runbook does not run on all hosts. {_EXAMPLE}"
     # Ansible only warns of a name that matches nothing, and the run would then report success without that node.
     names = [*groups, *groups["all"], "localhost"]
-    unknown = [each for each in chosen if not _is_computed(each) and not fnmatch.filter(names, each)]
+    for pattern in chosen:
+        if _looks_like_a_hostlist(pattern, groups["all"]):
+            return f"Ansible does not read {pattern} as Slurm does. Try -l $(scontrol show hostnames LIST | paste -sd,)"
+    unknown = [pattern for pattern in chosen if not _matches(pattern, names)]
     return f"The inventory has no host or group {', '.join(unknown)}" if unknown else ""
 
 
@@ -29,9 +34,16 @@ def _expand(pattern: str) -> list[str]:
     return Path(pattern[1:]).read_text(encoding="utf-8").split() if pattern.startswith("@") else [pattern]
 
 
-def _is_computed(pattern: str) -> bool:
-    """A regular expression, or a slice of a group."""
-    return pattern.startswith("~") or pattern.endswith("]")
+def _looks_like_a_hostlist(pattern: str, hosts: Sequence[str]) -> bool:
+    """To Ansible, node[12-13] is a slice of the group `node`."""
+    stem = _SLICE.sub("", pattern)
+    return stem != pattern and any(re.match(rf"{re.escape(stem)}\d", host) for host in hosts)
+
+
+def _matches(pattern: str, names: Sequence[str]) -> bool:
+    if pattern.startswith("~"):
+        return any(re.match(pattern[1:], name) for name in names)
+    return bool(fnmatch.filter(names, _SLICE.sub("", pattern)))
 
 
 class FilterModule:

@@ -11,6 +11,11 @@ from ..module_utils.text import one_line
 
 _A_DAY = 86400
 _NOTIFICATION_CHARACTERS = 30000
+# All that gpu_incident reads of a task's result. The rest could hold a secret, such as a BMC's password in `cmd`.
+_ANSWER = (
+    *("health", "checks", "pending", "outcome", "boot_id"),
+    *("skipped", "unreachable", "timedout", "rc", "msg", "stderr", "module_stderr"),
+)
 _REPORTED = ("outcome", "action", "slurm_name", "findings", "steps", "jobs", "plan", "incident", "evidence", "lines")
 
 
@@ -39,7 +44,7 @@ def incident_calls(hosts: Iterable[Mapping[str, Any]], decisions: Mapping[str, A
 
 
 def _brief(result: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: result[key] for key in result if key not in ("invocation", "exception", "ansible_facts")}
+    return {key: result[key] for key in _ANSWER if key in result}
 
 
 def incident_decisions(results: Iterable[Mapping[str, Any]], earlier: Mapping[str, Any]) -> dict[str, Any]:

@@ -95,6 +95,15 @@ options:
         description: Whether the caller can take the step V(power_cycle).
         type: bool
         default: false
+      test_job:
+        description: Whether a node must run a job as root inside its reservation after a boot.
+        type: bool
+        default: true
+      test_job_options:
+        description: Options that the site demands of every job, for both C(sbatch) and C(srun).
+        type: list
+        elements: str
+        default: []
       adopt_reasons:
         description: Regular expressions for other tools' drain reasons that count as ours.
         type: list
@@ -189,6 +198,8 @@ NODE = {
     "repeat_limit": {"type": "int", "default": DEFAULT.repeat_limit},
     "boot_timeout": {"type": "int", "default": DEFAULT.boot_timeout},
     "can_power_cycle": {"type": "bool", "default": DEFAULT.can_power_cycle},
+    "test_job": {"type": "bool", "default": DEFAULT.test_job},
+    "test_job_options": {"type": "list", "elements": "str", "default": []},
     "adopt_reasons": {"type": "list", "elements": "str", "default": []},
 }
 ARGUMENTS = {
@@ -198,8 +209,19 @@ ARGUMENTS = {
 }
 
 
+class QuietModule(AnsibleModule):
+    """Ansible logs a module's arguments on its host, and these hold whole observations."""
+
+    def __init__(self) -> None:
+        AnsibleModule.__init__(self, {**ARGUMENTS, **SITE_ARGUMENTS}, supports_check_mode=True)
+
+    def _log_invocation(self) -> None:
+        names = ", ".join(entry["name"] for entry in self.params["nodes"])
+        AnsibleModule.log(self, f"Invoked for {names}")
+
+
 def main() -> None:
-    module = AnsibleModule({**ARGUMENTS, **SITE_ARGUMENTS}, supports_check_mode=True)
+    module = QuietModule()
     params = module.params
     try:
         site = open_site(params, params["platform"])

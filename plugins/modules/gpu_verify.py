@@ -31,7 +31,7 @@ options:
   gpus:
     description:
       - The GPUs to run the kernel and DCGM on, each by UUID, PCI address or NVML index, or V(all).
-      - By default, every GPU that nothing but known services holds. An empty list means none.
+      - By default, every GPU that no job and no user's process holds. An empty list means none.
       - Health is read for all GPUs in any case.
     type: list
     elements: raw

@@ -132,10 +132,15 @@ def _wait_until_ready(node: Node, deadline: float) -> Observation:
 
 def _choose(node: Node, request: Request, gpus: list[Gpu]) -> list[Gpu]:
     if request.gpus is None:
-        return [gpu for gpu in gpus if not holders.workers([gpu])]
+        return [gpu for gpu in gpus if not _has_work(gpu)]
     named = select(gpus, request.gpus)
-    holders.wait_until_free(named, node.slurm, request.holder_wait)
+    holders.wait_until_free([gpu for gpu in named if _has_work(gpu)], node.slurm, request.holder_wait)
     return named
+
+
+def _has_work(gpu: Gpu) -> bool:
+    """Root's processes outside Slurm are monitors, such as an exporter in a container. A kernel can run beside them."""
+    return any(holder["job"] is not None or holder["user"] != "root" for holder in holders.workers([gpu]))
 
 
 def _check_cuda(gpus: list[Gpu], timeout: float, retry_until: float) -> dict[str, Check]:
@@ -153,7 +158,7 @@ def _check_cuda(gpus: list[Gpu], timeout: float, retry_until: float) -> dict[str
 def _reason_not_to_run(gpu: Gpu) -> Check | None:
     if gpu["state"] in ("lost", "hung"):
         return _check("cuda", "fail", f"the GPU is {gpu['state']}: {gpu['error']}", gpu["pci"])
-    if holders.workers([gpu]):  # our context would take memory from their work
+    if _has_work(gpu):  # our context would take memory from their work
         reason = holders.describe_workers([gpu])
     elif gpu["compute_mode"] == "prohibited":
         reason = f"its compute mode prohibits kernels. Run `nvidia-smi -c DEFAULT -i {gpu['pci']}.0` to allow them."

@@ -10,7 +10,7 @@ from ..slurm import jobs, nodes, probe_job
 from ..slurm.client import Slurm
 from . import isolation
 from .faults import identify, old_faults
-from .history import Entry
+from .history import NODE_RUNGS, Entry
 from .model import Case, Step
 from .news import found
 from .ownership import owns_reason
@@ -69,6 +69,9 @@ def _issue(slurm: Slurm, case: Case, step: Step) -> list[Entry]:
         nodes.set_state(slurm, case.node.name, "FAIL", HYPERPOD_REASONS[rung], functools.partial(owns_reason, case))
     else:
         _set_state(slurm, case, "DRAIN", "replace this instance")
+    reason = nodes.read_nodes(slurm, [case.node.name])[case.node.name].reason or ""
+    if reason and not owns_reason(case, reason) and not reason.startswith(case.platform.manager_reasons):
+        return [Entry("failed", f"not ordered, since somebody else has just drained the node: {reason}")]
     return [Entry("ordered", "")]
 
 
@@ -76,9 +79,13 @@ def _give_up(_slurm: Slurm, _case: Case, step: Step) -> list[Entry]:
     return [Entry("failed", step.text)]
 
 
+def _withdraw(_slurm: Slurm, case: Case, step: Step) -> list[Entry]:
+    return [Entry("withdrawn", step.text, data={"order": case.history.all(*NODE_RUNGS)[-1].time})]
+
+
 def _identify(slurm: Slurm, case: Case, _step: Step) -> list[Entry]:
     _resume(slurm, case)
-    key = probe_job.read_host_key(slurm, case.node, isolation.reservation_name(case.node.name))
+    key = probe_job.read_host_key(slurm, _placement(case))
     data = {"address": case.node.address, "host_key": key}
     return [Entry("identified", f"the replacement is at {case.node.address}, with a new host key", data=data)]
 
@@ -87,7 +94,7 @@ def _start_test(slurm: Slurm, case: Case, _step: Step) -> list[Entry]:
     """Nothing starts on a drained node, so from here the reservation alone keeps others out."""
     _resume(slurm, case)
     try:
-        job = probe_job.submit(slurm, case.node, isolation.reservation_name(case.node.name))
+        job = probe_job.submit(slurm, _placement(case))
     except GpuopsError as error:
         return [Entry("resumed", ""), Entry("tested", f"Slurm refused the test job: {error}", data={"passed": False})]
     return [Entry("resumed", ""), Entry("test_job", "", data={"job": job})]
@@ -96,13 +103,15 @@ def _start_test(slurm: Slurm, case: Case, _step: Step) -> list[Entry]:
 def _judge_test(slurm: Slurm, case: Case, _step: Step) -> list[Entry]:
     probe_job.cancel_all(slurm, isolation.reservation_name(case.node.name))
     job = case.history.all("test_job")[-1].data["job"]
-    passed = case.test_job == "COMPLETED"
-    text = f"job {job} ran inside the reservation" if passed else f"test job {job} is {case.test_job or 'gone'}"
+    passed = case.test_job_state == "COMPLETED"
+    text = f"job {job} ran inside the reservation" if passed else f"test job {job} is {case.test_job_state or 'gone'}"
     return [Entry("tested", text, data={"passed": passed})]
 
 
 def _release(slurm: Slurm, case: Case, step: Step) -> list[Entry]:
     """The reservations go last: a run that is killed here leaves the node isolated."""
+    if case.history.last("resumed"):
+        probe_job.cancel_all(slurm, isolation.reservation_name(case.node.name))
     _resume(slurm, case)
     isolation.unreserve(slurm, case.node.name, case.isolation)
     return [Entry("closed", step.text, data={"outcome": step.outcome})]
@@ -114,7 +123,11 @@ def _acknowledge(slurm: Slurm, case: Case, step: Step) -> list[Entry]:
 
 
 def _forget(_slurm: Slurm, _case: Case, step: Step) -> list[Entry]:
-    return [Entry("closed", step.text, data={"outcome": "abandoned"})]
+    return [Entry("closed", step.text, data={"outcome": step.outcome or "abandoned"})]
+
+
+def _placement(case: Case) -> list[str]:
+    return [*probe_job.placement(case.node, isolation.reservation_name(case.node.name)), *case.policy.test_job_options]
 
 
 def _set_state(slurm: Slurm, case: Case, state: str, reason: str) -> bool:
@@ -132,6 +145,7 @@ ACTIONS: dict[str, Callable[[Slurm, Case, Step], list[Entry]]] = {
     "order": _order,
     "issue": _issue,
     "give_up": _give_up,
+    "withdraw": _withdraw,
     "identify": _identify,
     "start_test": _start_test,
     "judge_test": _judge_test,

@@ -6,6 +6,7 @@ import time
 from typing import Any, Dict, Mapping
 
 from . import summary
+from .decide import next_step
 from .desk import Desk, Request, sighting_after
 from .model import NODE_STEPS, Case, Step, finish
 from .plan import plan
@@ -44,8 +45,11 @@ def forecast(site: Site, requests: Mapping[str, Request]) -> tuple[Decisions, li
     with Desk(site, write=False).opened() as desk:
         cases = desk.read(list(requests.values())) if requests else []
     decisions = {}
+    slots_taken = 0
     for host, case in zip(requests, cases):
-        lines, step = plan(case)
+        isolation = case.isolation._replace(free_slots=case.isolation.free_slots[slots_taken:])
+        slots_taken += next_step(case).kind == "isolate" and not isolation.exists
+        lines, step = plan(case._replace(isolation=isolation))
         decisions[host] = summary.ending(site.ledger, case, step, lines)
     return decisions, [f"{host}: {line}" for host, decision in decisions.items() for line in decision["plan"]]
 

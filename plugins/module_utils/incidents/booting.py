@@ -2,31 +2,39 @@
 
 from __future__ import annotations
 
-from .history import NODE_RUNGS, Entry
+from .history import NODE_RUNGS, RUNGS, Entry
 from .model import Case, Step, finish
 from .news import has_booted_since
 from .steps import OBSERVE, poll, reconnect
 from .wording import name_rung
 
-# The deadline of the site's command. A power cycle must not be repeated while another run may be ordering it.
-POWER_CYCLE_SECONDS = 120
+# How long a run may take from writing down a power cycle to having given it.
+POWER_CYCLE_SECONDS = 300
 
 
 def await_boot(case: Case) -> Step | None:
     order = case.history.awaited_boot
     if order is None:
         return None
-    rung = name_rung(order.kind)
-    is_late = case.now - order.time > case.policy.boot_timeout
     if _is_back(case, order):
         return (_meet_replacement(case) if order.kind == "replace" else None) or _verify_boot(case, order)
+    noun = "replacement" if order.kind == "replace" else name_rung(order.kind)
+    if case.policy.goal == "release" and _is_unmoved(case, order):
+        return Step("give_up", f"the {noun} was called off")
+    is_late = case.now - order.time > case.policy.boot_timeout
     if not case.history.since(*NODE_RUNGS).last("ordered"):
-        return _issue(case, order)
+        return _issue(case, order, is_late)
     if not is_late:
-        return Step("wait", f"the node to come back from its {'replacement' if order.kind == 'replace' else rung}")
-    if order.kind == "replace":
+        return Step("wait", f"the node to come back from its {noun}")
+    if order.kind == "replace" and not _is_unmoved(case, order):
         return finish("replacing", "the replacement is not up yet", "Run this again later to verify and return it.")
-    return Step("give_up", f"the node did not come back within {case.policy.boot_timeout} s of its {rung}")
+    return Step("give_up", f"the {noun} brought no new boot within {case.policy.boot_timeout} s")
+
+
+def _is_unmoved(case: Case, order: Entry) -> bool:
+    """The node has answered since the order, in the same boot, and nothing is under way."""
+    has_answered = case.sighting.health is not None and case.sighting.received > order.time
+    return has_answered and not has_booted_since(case, order) and case.platform.is_up(case.node)
 
 
 def _is_back(case: Case, order: Entry) -> bool:
@@ -36,18 +44,25 @@ def _is_back(case: Case, order: Entry) -> bool:
     return is_later and case.platform.is_up(case.node)
 
 
-def _issue(case: Case, order: Entry) -> Step:
+def _issue(case: Case, order: Entry, is_late: bool) -> Step:
     """The order is in the ledger, but no run has confirmed giving it: this one is about to, or one was killed."""
-    method = order.data["method"]
-    if case.policy.goal != "repair":
-        return Step("give_up", f"the {name_rung(order.kind)} was called off")
-    if method == "ssh":
-        return Step("reboot", "reboot over ssh")
-    if method != "command":
-        return Step("issue", rung=order.kind)
-    if order.data["run"] == case.sighting.started or case.now - order.time > POWER_CYCLE_SECONDS:
+    method, is_ours = order.data["method"], order.data["run"] == case.sighting.started
+    may_give = case.policy.goal == "repair" and RUNGS.index(order.kind) <= RUNGS.index(case.policy.max_action)
+    withdraw = Step("withdraw", f"no run is known to have ordered the {name_rung(order.kind)}")
+    if is_late or (not may_give and _is_unmoved(case, order)):
+        return Step("give_up", f"the {name_rung(order.kind)} could not be ordered") if is_ours else withdraw
+    if method == "command" and is_ours:
         return Step("power_cycle", "run the site's power cycle command")
-    return Step("wait", "another run's power cycle")
+    if method == "command" or not may_give:
+        # Unlike the other orders, a power cycle does harm when it is repeated, so only a live node disproves it.
+        if case.now - order.time < POWER_CYCLE_SECONDS or not case.platform.is_up(case.node):
+            return Step("wait", f"the {name_rung(order.kind)} that another run began")
+        is_disproved = _is_unmoved(case, order) and case.sighting.received > order.time + POWER_CYCLE_SECONDS
+        return withdraw if is_disproved else poll(case, OBSERVE)
+    if method == "ssh":
+        reboot = Step("reboot", "reboot over ssh")
+        return poll(case, reboot) if case.sighting.step == "reboot" else reboot
+    return Step("issue", rung=order.kind)
 
 
 def _meet_replacement(case: Case) -> Step | None:

@@ -35,9 +35,12 @@ def _settled_in_slurm(case: Case) -> Step | None:
         return Step("release", "the instance is gone; a new one starts when a job needs it", outcome="replacing")
     if _closing_outcome(case) == "replacing":
         return finish("replacing")
+    is_left_open = case.history.incident is not None and not is_isolated(case)
+    if is_left_open and _had_passed(case):
+        return Step("forget", "back in service", outcome="held" if has_foreign_drain(case) else "repaired")
     if _was_taken_over(case):
         return finish("refused", "somebody returned the node to service during the repair", "To go on, run this again.")
-    if case.history.incident is not None and not is_isolated(case):
+    if is_left_open:
         return Step("forget", "the node was returned to service outside this incident")
     if case.platform.is_managing(case.node) and not case.history.awaited_boot:
         return finish("refused", f"{case.platform.name} is at work on the node: {case.node.reason}")
@@ -48,6 +51,12 @@ def _closing_outcome(case: Case) -> str | None:
     """How the incident that this run worked on has ended, by its hand or another's."""
     entries = case.history.of_incident(case.sighting.incident)
     return entries[-1].data["outcome"] if entries and entries[-1].kind == "closed" else None
+
+
+def _had_passed(case: Case) -> bool:
+    """A run that is killed just as it returns the node leaves these as the incident's last words."""
+    last = case.history.entries[-1]
+    return last.kind == "verified" or (last.kind == "tested" and last.data["passed"])
 
 
 def _acknowledge(case: Case) -> Step:
@@ -63,8 +72,8 @@ def _was_taken_over(case: Case) -> bool:
         return False
     # A platform that reboots or replaces a node resumes it too.
     last = case.history.last("isolated", "resumed", *NODE_RUNGS)
-    lost_drain = last is not None and last.data.get("drained", False) and case.node.reason is None
-    return not case.isolation.exists or (lost_drain and last is not None and last.time >= case.sighting.started)
+    expects_drain = case.sighting.has_seen_our_drain and last is not None and last.kind == "isolated"
+    return not case.isolation.exists or (expects_drain and case.node.reason is None)
 
 
 def _look_first(case: Case) -> Step | None:
@@ -110,9 +119,14 @@ def _treat(case: Case) -> Step:
         return isolate(case, idle_and_old) or _reset(case, reset_targets(case, idle_and_old), "an old fault")
     if is_isolated(case):
         return verify_and_return(case)
-    if case.health["unrestored"] and case.sighting.checks is None:
+    return _put_back(case) if case.health["unrestored"] else _leave_alone(case)
+
+
+def _put_back(case: Case) -> Step:
+    if case.sighting.checks is None:
         return Step("verify", "put back what an interrupted reset had stopped", gpus=())
-    return _leave_alone(case)
+    problems = "; ".join(check["detail"] for check in case.sighting.checks if check["name"] == "restore")
+    return stop(case, f"what an interrupted reset had stopped cannot be put back: {problems}")
 
 
 def _leave_alone(case: Case) -> Step:

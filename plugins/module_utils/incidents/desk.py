@@ -19,6 +19,7 @@ from .isolation import isolation_of
 from .ledger import Ledger, LedgerError
 from .model import Case, Policy, Sighting, Step
 from .news import news
+from .ownership import has_our_drain, is_isolated
 from .parallel import in_parallel
 from .site import Site
 from .steps import stop
@@ -147,10 +148,11 @@ def _is_our_test(job: Job) -> bool:
 
 
 def _follow_incident(case: Case) -> Case:
-    """Checks that were made for one incident prove nothing about the next."""
-    if case.history.incident in (None, case.sighting.incident):
-        return case
-    return case._replace(sighting=case.sighting._replace(incident=case.history.incident, checks=None))
+    sighting = case.sighting
+    if case.history.incident not in (None, sighting.incident) and is_isolated(case):
+        # Checks that were made for one incident prove nothing about the next.
+        sighting = sighting._replace(incident=case.history.incident, checks=None, has_seen_our_drain=False)
+    return case._replace(sighting=sighting._replace(has_seen_our_drain=True) if has_our_drain(case) else sighting)
 
 
 def _request_after(case: Case, step: Step) -> Request:

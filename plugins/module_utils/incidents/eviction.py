@@ -43,9 +43,15 @@ def await_jobs(case: Case, addresses: Collection[str] | None, faults: Sequence[F
         + (_why_it_stays(case, job, addresses, faults) or "its GPU has not failed")
         for job in jobs
     ]
-    moves = [f"scontrol requeue {job.id}" if job.requeue else f"scancel {job.id}" for job in jobs]
-    advice = ("Run this again once they have ended.", f"To move them now: {'; '.join(moves)}")
+    advice = ("Run this again once they have ended.", f"To move them now: {'; '.join(_move(case, j) for j in jobs)}")
     return finish("waiting", "\n".join(reasons), *advice)._replace(jobs=jobs)
+
+
+def _move(case: Case, job: Job) -> str:
+    if job.state == "COMPLETING":
+        down = f"scontrol update nodename={case.node.name} state=down reason='gpuops: job {job.id} is stuck'"
+        return f"{down} (this ends every job on the node)"
+    return f"scontrol requeue {job.id}" if job.requeue else f"scancel {job.id}"
 
 
 def _why_it_stays(case: Case, job: Job, addresses: Collection[str] | None, faults: Sequence[Finding]) -> str | None:

@@ -47,7 +47,18 @@ def open_faults(case: Case) -> list[Finding]:
         and (health is None or entry.boot_id == health["boot_id"])
         and (case.policy.goal == "repair" or entry.time >= case.sighting.started)
     ]
-    return observed_faults(case) + standing
+    return observed_faults(case) + standing + _condemnations(case)
+
+
+def _condemnations(case: Case) -> list[Finding]:
+    """A reboot empties the log, but a GPU that was to be replaced stays so until it is, or a person says otherwise."""
+    gpus = case.sighting.health["gpus"] if case.sighting.health and case.policy.goal == "repair" else []
+    present = {gpu["uuid"] for gpu in gpus if gpu["uuid"]}
+    return [
+        entry.data["finding"]
+        for entry in case.history.since("forced", "verified").all("found")
+        if entry.data["finding"]["action"] == "replace" and not present.isdisjoint(entry.gpus.values())
+    ]
 
 
 def incurable(case: Case) -> list[Finding]:

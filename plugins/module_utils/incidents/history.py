@@ -47,7 +47,7 @@ class History(NamedTuple):
     @property
     def awaited_boot(self) -> Entry | None:
         """The reboot, power cycle or replacement whose end nobody has seen yet."""
-        return self.since("booted", "failed").last(*NODE_RUNGS)
+        return self.since("booted", "failed", "withdrawn").last(*NODE_RUNGS)
 
     @property
     def replacement(self) -> Entry | None:

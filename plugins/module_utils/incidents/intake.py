@@ -76,7 +76,7 @@ def _sighting(entry: Mapping[str, Any], now: float) -> Sighting:
     health = result.get("health")
     is_lost = bool(result.get("unreachable") or result.get("timedout"))
     # The role keeps tasks from failing, so their `failed` key says nothing: look for what success leaves.
-    has_worked = any(result.get(key) for key in ("health", "pending", "skipped", "boot_id")) or result.get("rc") == 0
+    has_worked = any(result.get(key) for key in ("health", "pending", "boot_id")) or result.get("rc") == 0
     return before._replace(
         received=now,
         step=step,
@@ -86,7 +86,7 @@ def _sighting(entry: Mapping[str, Any], now: float) -> Sighting:
         checks=result.get("checks") if health else None,
         pending=bool(result.get("pending")),
         unreachable=is_lost,
-        error=_complaint(result) if is_lost or not has_worked else None,
+        error=None if has_worked or result.get("skipped") else _complaint(result),
         reset=_reset(entry["reset_result"] or {}) if step == "reset" else before.reset,
         host_key=previous["replacement"]["host_key"] if step == "reconnect" else before.host_key,
     )

@@ -60,8 +60,11 @@ def _choose_for(case: Case, fault: Finding) -> Choice:
 
 
 def _tries(case: Case) -> History:
-    """A person who forces a rung on a held node starts the ladder again from there."""
-    return case.history.since("forced")
+    """A person who forces a rung starts the ladder again from there. An order that was never given is no try."""
+    entries = list(case.history.since("forced").entries)
+    for withdrawn in case.history.since("forced").all("withdrawn"):
+        entries = [entry for entry in entries if entry.time != withdrawn.data["order"] or entry.kind not in NODE_RUNGS]
+    return History(entries=tuple(entries))
 
 
 def _can_power_cycle(case: Case) -> bool:

@@ -15,8 +15,8 @@ from .platforms import Platform
 # fmt: off
 StepKind = Literal[
     # Taken on the Slurm host, within one call: see actions.py.
-    "isolate", "evict", "order", "issue", "give_up", "identify", "start_test", "judge_test", "release",
-    "acknowledge", "forget",
+    "isolate", "evict", "order", "issue", "give_up", "withdraw", "identify", "start_test", "judge_test",
+    "release", "acknowledge", "forget",
     # Handed to the play, which has a task file for each.
     "observe", "reset", "verify", "reboot", "power_cycle", "reconnect", "bug_report",
     # Nothing to do, for now or for good.
@@ -36,6 +36,8 @@ class Policy(NamedTuple):
     repeat_limit: int = 3
     boot_timeout: int = 1800
     can_power_cycle: bool = False
+    test_job: bool = True
+    test_job_options: tuple[str, ...] = ()
     adopt_reasons: tuple[str, ...] = ()
 
 
@@ -54,6 +56,7 @@ class Sighting(NamedTuple):
     unreachable: bool = False
     error: str | None = None
     reset: dict[str, Any] | None = None  # `outcome` and `msg` of this run's latest gpu_reset
+    has_seen_our_drain: bool = False
     first_observed: float | None = None  # by the node's clock
     host_key: str | None = None  # of the replacement that this run has been pointed at
 
@@ -67,7 +70,7 @@ class Case(NamedTuple):
     platform: Platform
     history: History
     now: float
-    test_job: str | None = None  # Slurm's state for the test job that this incident last started
+    test_job_state: str | None = None  # of the test job that this incident last started
 
     @property
     def health(self) -> Health:

@@ -8,6 +8,7 @@ from ..gpu.model import Finding
 from .faults import identify, incurable, observed_faults, open_faults, own_finding
 from .history import NODE_RUNGS, Entry
 from .model import Case
+from .ownership import is_isolated
 from .wording import describe, is_echo, name_gpus, name_hardware, name_rung
 
 _CHECKS = {"cuda": "a CUDA kernel", "dcgm": "dcgmi diag", "command": "the site's commands"}
@@ -28,7 +29,7 @@ def is_outdated(case: Case) -> bool:
 
 def news(case: Case) -> list[Entry]:
     """The next entries that are due. Call it again, with them recorded, until it gives none."""
-    if case.history.incident is None or case.history.error:
+    if case.history.incident is None or not is_isolated(case):
         return []
     answers = [*_answers(case), *_demand(case)]
     if answers or case.sighting.health is None or is_outdated(case):
@@ -53,8 +54,12 @@ def found(case: Case, faults: Sequence[Finding], standing: bool = False) -> list
 
 
 def suspects(case: Case) -> set[str]:
-    """The GPUs that this incident has blamed or reset."""
-    return {address for entry in case.history.since("replace").all("found", "reset") for address in entry.gpus}
+    """The GPUs that this incident has blamed or reset. A switch's fault blames them all."""
+    entries = case.history.since("replace").all("found", "reset")
+    findings = [entry.data["finding"] for entry in entries if entry.kind == "found"]
+    if any(finding["scope"] == "all_gpus" and not finding["old"] for finding in findings):
+        return {gpu["pci"] for gpu in case.health["gpus"]}
+    return {address for entry in entries for address in entry.gpus}
 
 
 def _answers(case: Case) -> Iterator[Entry]:
@@ -62,11 +67,10 @@ def _answers(case: Case) -> Iterator[Entry]:
     sighting, order = case.sighting, case.history.awaited_boot
     problem = sighting.error
     if order and sighting.step == order.kind and not case.history.since(*NODE_RUNGS).last("ordered"):
-        # A node that goes down at once cuts the connection that ordered it to.
-        if problem and not sighting.unreachable:
-            yield Entry("failed", f"the {name_rung(order.kind)} failed: {problem}")
-        else:
+        if not problem:
             yield Entry("ordered", "")
+        elif not (sighting.unreachable and order.kind == "reboot"):  # that one names its boot, so it can be repeated
+            yield Entry("failed", f"the {name_rung(order.kind)} failed: {problem}")
     if sighting.step == "bug_report" and not sighting.pending and not case.history.since("found").last("bug_report"):
         yield Entry("bug_report", f"no nvidia-bug-report: {problem}" if problem else "nvidia-bug-report is saved")
 
@@ -136,5 +140,5 @@ def _verified(case: Case) -> Entry:
         addresses = {check["pci"] for check in checks if check["name"] == name and check["pci"]}
         passed.append(_CHECKS.get(name, name) + (f" on {name_gpus(case, addresses)}" if addresses else ""))
     text = f"{len(case.health['gpus'])} GPUs present, no fault; passed: {', '.join(passed)}"
-    tested = case.sighting.gpus if case.sighting.gpus is not None else [gpu["pci"] for gpu in case.health["gpus"]]
+    tested = [check["pci"] for check in checks if check["name"] == "cuda"]
     return Entry("verified", text, identify(case, tested), {"mark": case.health["mark"]})

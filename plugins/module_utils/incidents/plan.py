@@ -48,7 +48,7 @@ def _the_rest(case: Case, step: Step) -> list[str]:
     if step.kind == "finish":
         return []
     if step.kind == "queue":
-        return [f"wait for a place: {step.text}"]
+        return [f"be repaired only if another node of this run gives its place back: {step.text}"]
     if step.kind == "wait":
         repair = _repair_after(case, step)
         return [f"wait for {step.text}", *repair]

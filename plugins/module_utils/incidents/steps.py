@@ -54,4 +54,5 @@ def poll(case: Case, step: Step, since: float | None = None) -> Step:
         since = case.history.entries[-1].time if case.history.entries else case.sighting.started
     due = case.sighting.received + min(max(1.0, (case.sighting.received - since) / 4), _LONGEST_PAUSE_SECONDS)
     what = {"bug_report": "nvidia-bug-report.sh", "verify": "the verification"}.get(step.kind, "the node")
-    return step if case.now >= due else Step("wait", f"{what} to finish")
+    why = f"the node to answer ({case.sighting.error})" if case.sighting.error else f"{what} to finish"
+    return step if case.now >= due else Step("wait", why)

@@ -109,4 +109,6 @@ def _lines(case: Case, step: Step, entries: Sequence[Entry], plan: Sequence[str]
         lines += labelled("warning", case.history.error)
     if folder and step.outcome in ("held", "replacing"):
         lines += labelled("evidence", f"{folder} on the Slurm host")
+    if any(entry.kind == "identified" for entry in entries):
+        lines += labelled("next", "Give your inventory and known_hosts the replacement's address and host key.")
     return lines + [line for text in step.advice for line in labelled("next", text)]

@@ -32,28 +32,30 @@ def verify_and_return(case: Case) -> Step:
 
 
 def _is_verified(case: Case) -> bool:
-    """During this run, after the last fault and repair, and on every GPU that was blamed."""
+    """During this run, after the last fault and repair, and with a kernel on every GPU that needs one."""
     verified = case.history.since("found", "booted", *RUNGS).last("verified")
     return (
         verified is not None
         and verified.time >= case.sighting.started
         and verified.data["mark"] == case.health["mark"]
-        and _blamed(case) <= verified.gpus.keys()
+        and _to_check(case) <= verified.gpus.keys()
     )
 
 
-def _blamed(case: Case) -> set[str]:
-    return suspects(case) & {gpu["pci"] for gpu in case.health["gpus"]}
+def _to_check(case: Case) -> set[str]:
+    """Without a culprit, or after a boot, any GPU may be bad: then each that no job has, and never none."""
+    present = {gpu["pci"] for gpu in case.health["gpus"]}
+    blamed = suspects(case) & present
+    if blamed and not _has_booted(case):
+        return blamed
+    return blamed | {pci for pci in present if not eviction.in_the_way(case, [pci])} or present
 
 
 def _verify(case: Case) -> Step:
     if case.sighting.checks is not None and _problems(case):
         return hold(case, _problems(case))
-    blamed = _blamed(case)
-    # Without a culprit, or after a boot, any GPU may be bad: check each that no job has.
-    idle = {gpu["pci"] for gpu in case.health["gpus"] if not eviction.in_the_way(case, [gpu["pci"]])}
-    gpus = tuple(sorted(blamed if blamed and not _has_booted(case) else blamed | idle))
-    return eviction.await_jobs(case, blamed, []) or Step("verify", f"with CUDA on {name_gpus(case, gpus)}", gpus=gpus)
+    gpus = tuple(sorted(_to_check(case)))
+    return eviction.await_jobs(case, gpus, []) or Step("verify", f"with CUDA on {name_gpus(case, gpus)}", gpus=gpus)
 
 
 def _problems(case: Case) -> str:
@@ -69,7 +71,7 @@ def _has_booted(case: Case) -> bool:
 
 def _test_job(case: Case) -> Step | None:
     """A new boot proves itself to Slurm too, with a job inside the reservation."""
-    if not _has_booted(case):
+    if not (case.policy.test_job and _has_booted(case)):
         return None
     since_verified = case.history.since("verified")
     started, judged = since_verified.last("test_job"), since_verified.last("tested")
@@ -77,7 +79,7 @@ def _test_job(case: Case) -> Step | None:
         return _after_test_job(case, judged)
     if not started:
         return Step("start_test", "run a job inside the reservation")
-    if case.test_job in _UNFINISHED and case.now - started.time < TEST_JOB_SECONDS:
+    if case.test_job_state in _UNFINISHED and case.now - started.time < TEST_JOB_SECONDS:
         return Step("wait", f"test job {started.data['job']} to end")
     return Step("judge_test")
 

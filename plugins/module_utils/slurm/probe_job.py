@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from typing import Sequence
 
 from .client import Slurm, SlurmError
 from .nodes import Node
@@ -13,10 +14,10 @@ JOB_NAME = "gpuops-test"
 _HOST_KEY = re.compile(r"(?m)^((?:ssh-ed25519|ecdsa-sha2-nistp\d+|ssh-rsa) [A-Za-z0-9+/=]+)")
 
 
-def submit(slurm: Slurm, node: Node, reservation: str) -> str:
+def submit(slurm: Slurm, where: Sequence[str]) -> str:
     """Queue a one-GPU job that fails unless it sees its GPU. Returns its id."""
     options = ("--parsable", "--no-requeue", "--gres=gpu:1", "--output=/dev/null", "--wrap=nvidia-smi -L")
-    return slurm.run("sbatch", *_placement(node, reservation), *options).strip().partition(";")[0]
+    return slurm.run("sbatch", *where, *options).strip().partition(";")[0]
 
 
 def state(slurm: Slurm, job: str) -> str | None:
@@ -29,19 +30,19 @@ def cancel_all(slurm: Slurm, reservation: str) -> None:
     slurm.run("scancel", f"--name={JOB_NAME}", "--user=root", f"--reservation={reservation}")
 
 
-def read_host_key(slurm: Slurm, node: Node, reservation: str) -> str:
+def read_host_key(slurm: Slurm, where: Sequence[str]) -> str:
     """A node's public ssh key, vouched for by Slurm's own authentication.
 
     It takes an allocation: only with one does srun learn a node's new address from the controller.
     """
     script = "cat /etc/ssh/ssh_host_ed25519_key.pub || cat /etc/ssh/ssh_host_*_key.pub"
-    output = slurm.run("srun", *_placement(node, reservation), "--immediate=20", "/bin/sh", "-c", script)
+    output = slurm.run("srun", *where, "--immediate=20", "/bin/sh", "-c", script)
     match = _HOST_KEY.search(output)
     if not match:
-        raise SlurmError(f"{node.name} has no ssh host key in /etc/ssh")
+        raise SlurmError("The node has no ssh host key in /etc/ssh")
     return match[1]
 
 
-def _placement(node: Node, reservation: str) -> list[str]:
+def placement(node: Node, reservation: str) -> list[str]:
     where = (f"--reservation={reservation}", f"--nodelist={node.name}", f"--partition={','.join(node.partitions)}")
     return [*where, f"--job-name={JOB_NAME}", "--time=2", "--chdir=/", "--export=PATH"]

@@ -70,6 +70,15 @@ argument_specs:
         type: int
         choices: [0, 1, 2, 3, 4]
         default: 1
+      gpu_remediation_test_job:
+        description: Whether a node must run a job as root inside its reservation after a boot.
+        type: bool
+        default: true
+      gpu_remediation_test_job_options:
+        description: Options that the site demands of every job, such as C(--account=admin).
+        type: list
+        elements: str
+        default: []
       gpu_remediation_report:
         description: A file on the controller for the result as JSON.
         type: str

@@ -32,4 +32,6 @@
         repeat_limit: "{{ gpu_remediation_repeat_limit }}"
         boot_timeout: "{{ gpu_remediation_boot_timeout }}"
         can_power_cycle: "{{ gpu_remediation_power_cycle_command | length > 0 }}"
+        test_job: "{{ gpu_remediation_test_job }}"
+        test_job_options: "{{ gpu_remediation_test_job_options }}"
         adopt_reasons: "{{ gpu_remediation_adopt_reasons }}"

@@ -16,6 +16,8 @@ def test_named_nodes_pass(limit):
     [
         *((limit, "needs a limit") for limit in (None, "", " ", ",", "!node12", "&gpu_nodes")),
         *((limit, "all hosts") for limit in ("all", " all ", "*", "node12,all", "all:!ctl", "~.*")),
+        *((limit, "as Slurm does") for limit in ("ctl,node[11-12]", "node[11,12]", "node1[1-2]")),
+        ("ctl,~gpu\\d", "no host or group ~gpu"),
         ("node12,node21", "no host or group node21"),
     ],
 )

@@ -26,9 +26,15 @@
           - -c
           - umask 077 && base64 -d > "$0"
           - "{{ __gpu_remediation_next.evidence }}/{{ __gpu_remediation_result.path | basename }}"
-        stdin: "{{ __gpu_remediation_bug_report.content | default('unread') }}"
+        stdin: "{{ __gpu_remediation_bug_report.content }}"
       delegate_to: "{{ gpu_remediation_slurm_host }}"
       become: "{{ __gpu_remediation_settings.become }}"
-      register: __gpu_remediation_result
+      register: __gpu_remediation_written
       changed_when: true
       failed_when: false
+      when: __gpu_remediation_bug_report.content is defined
+
+    - name: Note whether it is saved
+      ansible.builtin.set_fact:
+        __gpu_remediation_result: >-
+          {{ __gpu_remediation_bug_report if __gpu_remediation_written is skipped else __gpu_remediation_written }}

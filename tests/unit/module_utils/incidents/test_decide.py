@@ -25,9 +25,9 @@ WEEK = 7 * 86400
 DISRUPTIVE = ("isolate", "evict", "reset", "order", "issue", "reboot", "power_cycle")
 
 
-def checked(situation, status="pass"):
-    checks = [{"name": "cuda", "pci": SICK, "status": status, "detail": "as it happened"}]
-    return sighted(situation, step="verify", gpus=list(ADDRESSES), checks=checks)
+def checked(situation, status="pass", on=ADDRESSES):
+    checks = [{"name": "cuda", "pci": pci, "status": status if pci == SICK else "pass", "detail": "so"} for pci in on]
+    return sighted(situation, step="verify", checks=checks)
 
 
 @pytest.mark.parametrize(("status", "kind"), [("pass", "release"), ("unknown", "finish"), ("fail", "order")])
@@ -68,9 +68,71 @@ def test_a_topology_that_binds_the_gpus_resets_all():
 
 
 def test_a_run_stops_when_a_person_returns_its_node():
-    working = case(health(finding()), past=[entry("isolated", drained=True)])
+    working = sighted(case(health(finding()), past=[entry("isolated", drained=True)]), has_seen_our_drain=True)
     resumed = working._replace(node=working.node._replace(reason=None))
     assert next_step(resumed).outcome == next_step(working._replace(isolation=Isolation())).outcome == "refused"
+
+
+@pytest.mark.parametrize(("last", "outcome"), [("verified", "repaired"), ("held", None)])
+def test_an_incident_whose_node_is_back_in_service_is_closed(last, outcome):
+    left_open = case(health(finding()), isolated=False)._replace(history=History(1, (entry(last),)))
+    assert next_step(left_open).kind == "forget"
+    assert next_step(left_open).outcome == outcome
+
+
+REBOOTED = (entry("reboot", [SICK], boot_id="boot-0", method="scontrol"), entry("booted"))
+
+
+def test_after_a_boot_a_gpu_that_ran_no_kernel_is_not_verified():
+    step = next_step(checked(case(health(), past=REBOOTED), on=ADDRESSES[1:]))
+    assert (step.kind, step.gpus) == ("verify", ADDRESSES)
+
+
+def test_a_node_is_not_verified_on_no_gpu_at_all():
+    assert next_step(case(health(), jobs=[job(indexes=range(4))], wait=0)).outcome == "waiting"
+
+
+def test_a_release_after_a_switch_fault_checks_every_gpu():
+    seen = health(finding(pci="0000:99:00", scope="all_gpus"))
+    assert next_step(case(seen, jobs=[job()], goal="release", wait=0)).outcome == "waiting"
+
+
+@pytest.mark.parametrize(("uuid", "kind"), [("GPU-1", "finish"), ("GPU-new", "verify")])
+def test_a_reboot_does_not_acquit_a_gpu_that_is_to_be_replaced(uuid, kind):
+    held = case(health(finding("replace")))
+    held = held._replace(history=held.history._replace(entries=(*held.history.entries, entry("bug_report"))))
+    assert next_step(sighted(held, health=health(boot_id="boot-2", gpus=[gpu(1, uuid=uuid)]))).kind == kind
+
+
+def ordered_earlier(rung, method, seconds_ago, *then, **options):
+    order = entry(rung, [SICK], method=method, run=0, boot_time=int(NOW - 500))._replace(time=NOW - seconds_ago)
+    return case(health(finding("reboot")), past=[order, *then], **options)
+
+
+@pytest.mark.parametrize(("seconds_ago", "kind"), [(10, "wait"), (400, "withdraw")])
+def test_a_killed_runs_power_cycle_is_never_given_blindly(seconds_ago, kind):
+    assert next_step(ordered_earlier("power_cycle", "command", seconds_ago, can_power_cycle=True)).kind == kind
+
+
+@pytest.mark.parametrize(("max_action", "kind"), [("reboot", "issue"), ("reset", "withdraw")])
+def test_a_killed_runs_reboot_is_given_if_this_run_may(max_action, kind):
+    assert next_step(ordered_earlier("reboot", "scontrol", 10, max_action=max_action)).kind == kind
+
+
+def test_a_withdrawn_order_does_not_spend_its_rung():
+    assert next_step(ordered_earlier("reboot", "scontrol", 10, entry("withdrawn", order=NOW - 10))).rung == "reboot"
+
+
+@pytest.mark.parametrize(("goal", "seconds_ago"), [("release", 10), ("repair", WEEK)])
+def test_a_replacement_that_never_comes_can_end(goal, seconds_ago):
+    stuck = ordered_earlier("replace", "drain", seconds_ago, entry("ordered"), goal=goal, platform="parallelcluster")
+    assert next_step(stuck).kind == "give_up"
+
+
+def test_settings_that_cannot_be_put_back_are_not_health():
+    situation = case({**health(), "unrestored": True}, isolated=False)
+    assert next_step(situation).kind == "verify"
+    assert next_step(sighted(situation, checks=[])).outcome == "refused"
 
 
 findings = st.builds(
