@@ -30,7 +30,7 @@ def test_a_bad_value_is_named(admin):
     admin.remediate(gpu_remediation_jobs="reqeue").refused("gpu_remediation_jobs", "reqeue", "requeue")
     admin.remediate(gpuops_profile="amazon").refused("profile", "amazon", "aws")
     admin.remediate(gpuops_max_isolated="ten").refused("gpuops_max_isolated", "ten")
-    admin.remediate(gpuops_rules=[{"when": "event.code ==", "action": "none"}]).refused("rule", "event.code ==")
+    admin.remediate(gpuops_rules=[{"when": "event.code ==", "action": "none"}]).refused("Rule 1", "event.code ==")
     admin.remediate(gpuops_adopt_reasons=["NHC("]).refused("NHC(")
     admin.remediate(gpu_remediation_action="reboot", gpu_remediation_max_action="reset").refused("max_action")
     admin.remediate(report="/nowhere/report.json").refused("/nowhere")
