@@ -6,7 +6,15 @@
   # Ansible runs nothing and exits with 0 when a limit matches none of a play's hosts.
   hosts: "{{ 'all,localhost' if groups['all'] or ansible_limit is undefined else undef('No inventory: pass -i') }}"
   gather_facts: false
-  roles:
-    - role: gpuops.cluster.require_limit
-    - role: gpuops.cluster.gpu_remediation
-      gpu_remediation_report: "{{ report | default('') }}"
+  tasks:
+    - name: Check the limit
+      ansible.builtin.import_role:
+        name: gpuops.cluster.require_limit
+        rolespec_validate: false
+
+    - name: Repair the nodes
+      ansible.builtin.import_role:
+        name: gpuops.cluster.gpu_remediation
+        rolespec_validate: false # the role does it, once for all hosts
+      vars:
+        gpu_remediation_report: "{{ report | default('') }}"

@@ -47,7 +47,7 @@ class ActionModule(ActionBase):
                 return total
             _show(waiting, shown)
             args["nodes"] = [
-                {**entry, "previous": waiting[entry["name"]], "result": None, "reset_result": None}
+                {**entry, "previous": waiting[entry["name"]], "result": None}
                 for entry in args["nodes"]
                 if entry["name"] in waiting
             ]

@@ -1,4 +1,4 @@
-"""Bring pynvml to the module gpu_reset."""
+"""The controller's half of the module gpu_reset."""
 
 from __future__ import annotations
 

@@ -12,5 +12,5 @@ DOCUMENTATION:
 
 RETURN:
   _value:
-    description: The arguments of one call of C(gpu_incident) for each Slurm host.
+    description: For each Slurm host, its settings and hosts.
     type: list

@@ -9,12 +9,13 @@ from typing import Any, Callable, Iterable, Mapping
 from ..module_utils.incidents.outcomes import undecided
 from ..module_utils.text import one_line
 
+_MOST_ROUNDS = 100  # each is a nested include
 _A_DAY = 86400
 _NOTIFICATION_CHARACTERS = 30000
 # All that gpu_incident reads of a task's result. The rest could hold a secret, such as a BMC's password in `cmd`.
 _ANSWER = (
     *("health", "checks", "pending", "outcome", "boot_id"),
-    *("skipped", "unreachable", "timedout", "rc", "msg", "stderr", "module_stderr"),
+    *("unreachable", "timedout", "rc", "msg", "stderr", "module_stderr"),
 )
 _REPORTED = ("outcome", "action", "slurm_name", "findings", "steps", "jobs", "plan", "incident", "evidence", "lines")
 
@@ -23,43 +24,46 @@ def incident_calls(hosts: Iterable[Mapping[str, Any]], decisions: Mapping[str, A
     """One call of gpu_incident for each Slurm host that has unfinished nodes."""
     calls: dict[str, dict[str, Any]] = {}
     for variables in hosts:
-        settings = variables["__gpu_remediation_settings"]
-        previous = decisions.get(settings["node"]["name"])
-        step = previous["step"] if previous else "observe"
-        if step == "finish":
-            continue
-        entry = {**settings["node"], "previous": previous}
-        if step != "wait":
-            entry["result"] = _brief(variables["__gpu_remediation_result"])
-        if step == "reset":
-            entry["reset_result"] = _brief(variables["__gpu_remediation_reset"])
-        call = calls.setdefault(settings["slurm_host"], {**settings, "nodes": []})
-        call["nodes"].append(entry)
+        name, cluster = variables["inventory_hostname"], variables["__gpu_remediation_cluster"]
+        if name not in decisions or decisions[name]["step"] != "finish":
+            calls.setdefault(cluster["slurm_host"], {**cluster, "hosts": []})["hosts"].append(name)
     # Calls run in turn. One may sit out a long wait only if no other cluster needs the play meanwhile.
-    started = min(
-        (each["sighting"]["started"] for each in decisions.values() if "sighting" in each), default=time.time()
-    )
-    patience = _A_DAY if len(calls) == 1 else max(1, (time.time() - started) / 5)
+    starts = (each["sighting"]["started"] for each in decisions.values() if "sighting" in each)
+    patience = _A_DAY if len(calls) == 1 else max(1, (time.time() - min(starts, default=time.time())) / 5)
     return [{**call, "patience": patience} for call in calls.values()]
+
+
+def incident_nodes(hosts: Iterable[Mapping[str, Any]], decisions: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """The `nodes` of one call: each host's settings, its last decision and what came of that."""
+    entries = []
+    for variables in hosts:
+        previous = decisions.get(variables["inventory_hostname"])
+        entry = {**variables["__gpu_remediation_node"], "previous": previous}
+        if not previous or previous["step"] != "wait":
+            entry["result"] = _brief(variables["__gpu_remediation_result"])
+        entries.append(entry)
+    return entries
 
 
 def _brief(result: Mapping[str, Any]) -> dict[str, Any]:
     return {key: result[key] for key in _ANSWER if key in result}
 
 
-def incident_decisions(results: Iterable[Mapping[str, Any]], earlier: Mapping[str, Any]) -> dict[str, Any]:
-    """Each node's decision. A call that failed ends its own nodes, and no others."""
-    decisions = dict(earlier)
+def incident_progress(results: Iterable[Mapping[str, Any]], earlier: Mapping[str, Any]) -> dict[str, Any]:
+    """Each node's decision, and whether another round is due. A call that failed ends its own nodes, and no others."""
+    latest = {}
     for result in results:
         answered = result.get("nodes", {})
-        for entry in result["item"]["nodes"]:
-            decisions[entry["name"]] = answered.get(entry["name"]) or _unanswered(entry, result)
-    return decisions
+        for host in result["item"]["hosts"]:
+            latest[host] = answered.get(host) or _cut_short(earlier["decisions"].get(host), _complaint(result))
+    rounds = int(earlier["rounds"]) + 1
+    goes_on = rounds < _MOST_ROUNDS and any(decision["step"] != "finish" for decision in latest.values())
+    return {"rounds": rounds, "goes_on": goes_on, "decisions": {**earlier["decisions"], **latest}}
 
 
-def _unanswered(entry: Mapping[str, Any], result: Mapping[str, Any]) -> dict[str, Any]:
+def _complaint(result: Mapping[str, Any]) -> str:
     words = f"{result.get('msg') or 'no answer'} {result.get('module_stderr', '')[-300:]}"
-    return _cut_short(entry["previous"], f"On the Slurm host {result['item']['slurm_host']}: {' '.join(words.split())}")
+    return f"On the Slurm host {result['item']['slurm_host']}: {' '.join(words.split())}"
 
 
 def _cut_short(previous: Mapping[str, Any] | None, why: str) -> dict[str, Any]:
@@ -98,4 +102,5 @@ def _lines(host: str, node: Mapping[str, Any]) -> list[str]:
 
 class FilterModule:
     def filters(self) -> dict[str, Callable[..., Any]]:
-        return {each.__name__: each for each in (incident_calls, incident_decisions, remediation_report)}
+        filters = (incident_calls, incident_nodes, incident_progress, remediation_report)
+        return {each.__name__: each for each in filters}

@@ -34,12 +34,12 @@ def find_program(name: str, also_in: Sequence[str] = ()) -> str | None:
     return shutil.which(name, path=os.pathsep.join([*os.get_exec_path(), *_SYSTEM_DIRECTORIES, *also_in]))
 
 
-def run(argv: Sequence[str], timeout: float, env: Mapping[str, str] | None = None) -> Output:
+def run(argv: Sequence[str], timeout: float, env: Mapping[str, str] | None = None, stdin: str | None = None) -> Output:
     """Run a program without a shell. Past the deadline it is killed and abandoned, never waited for."""
     try:
         child = subprocess.Popen(
             [find_program(argv[0]) or argv[0], *argv[1:]],
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.DEVNULL if stdin is None else subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             env={**os.environ, "LC_ALL": "C", **(env or {})},
@@ -50,7 +50,7 @@ def run(argv: Sequence[str], timeout: float, env: Mapping[str, str] | None = Non
     except OSError as error:
         raise GpuopsError(f"Cannot run {argv[0]}: {error.strerror}") from error
     try:
-        stdout, stderr = child.communicate(timeout=timeout)
+        stdout, stderr = child.communicate(stdin, timeout)
     except subprocess.TimeoutExpired:
         with contextlib.suppress(OSError):
             os.killpg(child.pid, signal.SIGKILL)

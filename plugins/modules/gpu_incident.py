@@ -48,9 +48,6 @@ options:
       result:
         description: The registered result of the step that O(nodes[].previous) asked for, at first C(gpu_health_info).
         type: dict
-      reset_result:
-        description: After a step V(reset), that of C(gpu_reset). O(nodes[].result) is then that of C(gpu_verify).
-        type: dict
       previous:
         description: This node's item of RV(nodes) from the call before.
         type: dict
@@ -188,7 +185,6 @@ NODE = {
     "name": {"type": "str", "required": True},
     "aliases": {"type": "list", "elements": "str", "default": []},
     "result": {"type": "dict"},
-    "reset_result": {"type": "dict"},
     "previous": {"type": "dict"},
     "goal": {"type": "str", "choices": ["repair", "release", "acknowledge"], "default": DEFAULT.goal},
     "jobs": {"type": "str", "choices": ["auto", "requeue", "cancel", "wait"], "default": DEFAULT.jobs},

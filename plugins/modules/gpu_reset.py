@@ -20,7 +20,9 @@ description:
 author: The gpuops.cluster maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - gpuops.cluster.attributes
+  - gpuops.cluster.diagnosis
   - gpuops.cluster.gpu_node
+  - gpuops.cluster.verification
 attributes:
   check_mode:
     support: full
@@ -50,10 +52,12 @@ options:
     description: Reset the named GPUs even if they are healthy. This overrides neither holders nor an outdated O(mark).
     type: bool
     default: false
-  holder_wait:
-    description: Seconds to wait for processes that hold the GPUs to end by themselves.
-    type: float
-    default: 3
+  verify:
+    description:
+      - After a successful reset, do what M(gpuops.cluster.gpu_verify) does for these GPUs, and return what it returns.
+        That saves a task. The options for diagnosis and verification have no other use here.
+    type: bool
+    default: false
   reset_timeout:
     description: Seconds that C(nvidia-smi) may take.
     type: float
@@ -69,10 +73,11 @@ EXAMPLES = r"""
     gpus: all
   become: true
 
-- name: Reset one GPU, healthy or not
+- name: Reset one GPU, healthy or not, and verify it
   gpuops.cluster.gpu_reset:
     gpus: ["0000:9b:00.0"]
     force: true
+    verify: true
   become: true
 
 - name: Act on an earlier reading, unless another run has acted on it
@@ -116,26 +121,35 @@ restored:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.errors import GpuopsError
+from ..module_utils.gpu.arguments import DIAGNOSIS_ARGUMENTS
 from ..module_utils.gpu.node import NODE_ARGUMENTS, open_node
 from ..module_utils.gpu.reset import Request, reset_gpus
+from ..module_utils.gpu.verification import VERIFICATION_ARGUMENTS, request_from, verify
 
 ARGUMENTS = {
     "gpus": {"type": "list", "elements": "raw", "required": True},
     "mark": {"type": "str"},
     "observed_at": {"type": "float"},
     "force": {"type": "bool", "default": False},
-    "holder_wait": {"type": "float", "default": 3},
+    "verify": {"type": "bool", "default": False},
     "reset_timeout": {"type": "float", "default": 180},
 }
 
 
 def main() -> None:
-    module = AnsibleModule({**ARGUMENTS, **NODE_ARGUMENTS}, supports_check_mode=True)
-    request = Request(**{name: module.params[name] for name in ARGUMENTS})
+    arguments = {**ARGUMENTS, **VERIFICATION_ARGUMENTS, **NODE_ARGUMENTS, **DIAGNOSIS_ARGUMENTS}
+    module = AnsibleModule(arguments, supports_check_mode=True)
+    request = Request(**{name: module.params[name] for name in Request._fields})
     try:
-        result = reset_gpus(open_node(module.params), request, module.check_mode)
+        node, verification = open_node(module.params), request_from(module.params)
+        result, just_reset = reset_gpus(node, request, module.check_mode)
     except GpuopsError as error:
         module.fail_json(msg=str(error))
+    try:
+        if module.params["verify"] and just_reset:
+            result = {**verify(node, verification, check_mode=False, just_reset=just_reset), **result}
+    except GpuopsError as error:
+        result.update(failed=True, msg=f"{result['msg']} Not verified: {error}")
     module.exit_json(**result)
 
 

@@ -19,6 +19,7 @@ extends_documentation_fragment:
   - gpuops.cluster.attributes
   - gpuops.cluster.diagnosis
   - gpuops.cluster.gpu_node
+  - gpuops.cluster.verification
 attributes:
   check_mode:
     support: partial
@@ -35,42 +36,10 @@ options:
       - Health is read for all GPUs in any case.
     type: list
     elements: raw
-  commands:
-    description:
-      - The site's own checks, each a list of words or a string that is split as a shell would. No shell runs them.
-      - They run as root, find the chosen GPUs' UUIDs in E(GPUOPS_GPUS) with commas between, and pass by exiting with 0.
-    type: list
-    elements: raw
-    default: []
-  command_timeout:
-    description: Seconds that C(dcgmi diag) and each of O(commands) may take. Raise it for O(dcgm_level) 3 and 4.
-    type: float
-    default: 900
-  dcgm_level:
-    description:
-      - The level of C(dcgmi diag), or V(0) for none. It runs only where C(dcgmi) is installed and its host engine is
-        enabled or running, and not on GPUs in MIG mode.
-      - A complaint about configuration, such as persistence mode being off, is reported and passes.
-    type: int
-    choices: [0, 1, 2, 3, 4]
-    default: 1
-  wait:
-    description: Seconds to keep trying while the driver, the fabric or DCGM is starting.
-    type: float
-    default: 120
-  holder_wait:
-    description: Seconds to wait for processes that hold a named GPU to end by themselves.
-    type: float
-    default: 3
   dismiss_before:
     description:
       - After a repair by hand. If every check passes, faults that were last logged before this time count as handled.
         Live state still counts. Give the C(time) of an earlier C(health).
-    type: float
-  patience:
-    description:
-      - Seconds after which the task returns RV(pending) while the checks go on. The same call later gets their result.
-      - By default the task stays until they end.
     type: float
 seealso:
   - module: gpuops.cluster.gpu_health_info
@@ -127,25 +96,19 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils.errors import GpuopsError
 from ..module_utils.gpu.arguments import DIAGNOSIS_ARGUMENTS
 from ..module_utils.gpu.node import NODE_ARGUMENTS, open_node
-from ..module_utils.gpu.verification import Request, verify
+from ..module_utils.gpu.verification import VERIFICATION_ARGUMENTS, request_from, verify
 
 ARGUMENTS = {
     "gpus": {"type": "list", "elements": "raw"},
-    "commands": {"type": "list", "elements": "raw", "default": []},
-    "command_timeout": {"type": "float", "default": 900},
-    "dcgm_level": {"type": "int", "choices": [0, 1, 2, 3, 4], "default": 1},
-    "wait": {"type": "float", "default": 120},
-    "holder_wait": {"type": "float", "default": 3},
     "dismiss_before": {"type": "float"},
 }
 
 
 def main() -> None:
-    patience = {"patience": {"type": "float"}}
-    module = AnsibleModule({**ARGUMENTS, **patience, **NODE_ARGUMENTS, **DIAGNOSIS_ARGUMENTS}, supports_check_mode=True)
-    request = Request(**{name: module.params[name] for name in ARGUMENTS})
+    arguments = {**ARGUMENTS, **VERIFICATION_ARGUMENTS, **NODE_ARGUMENTS, **DIAGNOSIS_ARGUMENTS}
+    module = AnsibleModule(arguments, supports_check_mode=True)
     try:
-        result = verify(open_node(module.params), request, module.check_mode, module.params["patience"])
+        result = verify(open_node(module.params), request_from(module.params), module.check_mode)
     except GpuopsError as error:
         module.fail_json(msg=str(error))
     module.exit_json(**result)

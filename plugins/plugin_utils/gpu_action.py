@@ -10,6 +10,7 @@ from ansible.plugins.action import ActionBase
 
 from ..module_utils.errors import GpuopsError
 from ..module_utils.gpu.arguments import DIAGNOSIS_ARGUMENTS
+from ..module_utils.gpu.model import Check, Health
 from ..module_utils.gpu.rules import validate
 from ..module_utils.gpu.verdict import judge
 from .pynvml_source import pack
@@ -21,20 +22,33 @@ _PYNVML = pack()
 
 
 class GpuAction(ActionBase):
-    """Runs the module named in `module`."""
+    """Runs the module named in `module`. The verdict is made here, since site rules need jmespath and nodes lack it."""
 
     module: str
 
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         try:
-            return self.call(task_vars)
+            options = self._diagnosis_options()
+            result = self._call(task_vars)
+            if "health" in result:
+                health = result["health"]
+                health.update(judge(health, options["profile"], options["rules"], options["unknown_action"]))
         except GpuopsError as error:
             return {"failed": True, "changed": False, "msg": str(error)}
         finally:
             ActionBase._remove_tmp_path(self, self._connection._shell.tmpdir)
+        return self._with_verification(result) if "checks" in result else result
 
-    def call(self, task_vars: dict[str, Any] | None) -> dict[str, Any]:
+    def _diagnosis_options(self) -> dict[str, Any]:
+        given = {name: value for name, value in self._task.args.items() if name in DIAGNOSIS_ARGUMENTS}
+        checked = ArgumentSpecValidator(DIAGNOSIS_ARGUMENTS).validate(given)
+        if checked.error_messages:
+            raise GpuopsError(checked.error_messages[0])
+        validate(checked.validated_parameters["rules"])
+        return dict(checked.validated_parameters)
+
+    def _call(self, task_vars: dict[str, Any] | None) -> dict[str, Any]:
         result: dict[str, Any] = self._execute_module(
             module_name=f"gpuops.cluster.{self.module}",
             module_args={**self._task.args, "pynvml_source": _PYNVML},
@@ -48,20 +62,30 @@ class GpuAction(ActionBase):
             )
         return result
 
+    def _with_verification(self, result: dict[str, Any]) -> dict[str, Any]:
+        reasons = objections(result["health"], result["checks"])
+        names = ", ".join(dict.fromkeys(check["name"] for check in result["checks"]))
+        verdict = f"Not verified: {'; '.join(reasons)}" if reasons else f"Verified: {names}."
+        failed = bool(reasons) and not self._task.check_mode
+        return {**result, "passed": not reasons, "failed": failed, "msg": f"{result.get('msg', '')} {verdict}".strip()}
 
-class JudgingAction(GpuAction):
-    """For modules that return `health`. Site rules need jmespath, which nodes do not have."""
 
-    def call(self, task_vars: dict[str, Any] | None) -> dict[str, Any]:
-        given = {name: value for name, value in self._task.args.items() if name in DIAGNOSIS_ARGUMENTS}
-        checked = ArgumentSpecValidator(DIAGNOSIS_ARGUMENTS).validate(given)
-        if checked.error_messages:
-            raise GpuopsError(checked.error_messages[0])
-        options = checked.validated_parameters
-        validate(options["rules"])
-        result = super().call(task_vars)
-        if "health" in result:
-            result["health"].update(
-                judge(result["health"], options["profile"], options["rules"], options["unknown_action"])
-            )
-        return result
+def objections(health: Health, checks: list[Check]) -> list[str]:
+    reasons = [
+        f"{finding['label']}{_on(finding['pci'])} calls for '{finding['action']}'"
+        for finding in health["findings"]
+        if finding["action"] != "none" and not finding["old"]
+    ]
+    reasons += [
+        f"the {check['name']} check{_on(check['pci'])} "
+        f"{'failed' if check['status'] == 'fail' else 'proved nothing'}: {check['detail']}"
+        for check in checks
+        if check["status"] != "pass"
+    ]
+    if health["unrestored"]:
+        reasons.append("what a reset stopped or changed has not all been put back")
+    return reasons
+
+
+def _on(pci: str | None) -> str:
+    return f" on {pci}" if pci else ""

@@ -9,7 +9,10 @@ import zlib
 from pathlib import Path
 
 _CALLERS = Path(__file__).parent.parent / "module_utils" / "gpu"
-_DEFINITION = re.compile(r"^(?:@.*\n)*(?:def|class) (\w+).*\n(?:(?:[ \t#)].*)?\n)*", re.MULTILINE)
+_BLOCK = r"(?:@.*\n)*(?:def|class) (\w+).*\n(?:(?:[ \t#)].*)?\n)*"
+# The binding makes its exceptions by searching its own namespace for NVML_ERROR_*.
+_CONSTANT = r"((?!NVML_ERROR_)NVML_\w+) *= *\w+ *(?:#.*)?\n"
+_DEFINITION = re.compile(f"^(?:{_BLOCK}|{_CONSTANT})", re.MULTILINE)
 _WORD = re.compile(r"[A-Za-z_]\w*")
 
 
@@ -24,12 +27,12 @@ def pack() -> str | None:
 
 
 def prune(source: str, wanted: set[str]) -> str:
-    """Drop the functions and classes that nothing wanted refers to: the node compiles them on every call.
+    """Drop the functions, classes and constants that nothing wanted refers to: the node compiles them on every call.
 
     This goes by text, because parsing the file would cost the controller more than it saves the node.
     """
-    unused = {match[1]: match[0] for match in _DEFINITION.finditer(source)}
+    unused = {match[1] or match[2]: match[0] for match in _DEFINITION.finditer(source)}
     names = wanted | set(_WORD.findall(_DEFINITION.sub("", source)))
     while reached := names & unused.keys():
         names = {word for name in reached for word in _WORD.findall(unused.pop(name))}
-    return _DEFINITION.sub(lambda match: "" if match[1] in unused else match[0], source)
+    return _DEFINITION.sub(lambda match: "" if (match[1] or match[2]) in unused else match[0], source)

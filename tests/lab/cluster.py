@@ -200,9 +200,6 @@ class Cluster:
         _write(site / "etc/ssh/authorized_keys", _generate_key(self._ssh / "key"))
         for path, text in shape.files.items():
             _write(site / path.lstrip("/"), text, 0o755 if text.startswith("#!") else 0o644)
-        # These units expect a GPU node to be called node*, which a cloud's is not.
-        for unit in ("slurmd.service", *(path.name for path in SOURCE.glob("gpu/units/*"))) if shape.is_cloud else ():
-            _write(site / f"etc/systemd/system/{unit}.d/names.conf", "[Unit]\nConditionHost=\nConditionHost=!ctl\n")
         slurm_conf = _render(
             "slurm.conf",
             settings="\n".join(f"{key}={value}" for key, value in settings.items()),

@@ -84,6 +84,7 @@ def _serve(task: Task, pipe: int) -> NoReturn:
 def detach(keep: int) -> None:
     """Let go of the parent's locks, and of the pipes that would keep its ssh connection open."""
     os.setsid()
+    _children.clear()
     null = os.open(os.devnull, os.O_RDWR)
     for descriptor in map(int, os.listdir("/proc/self/fd")):  # noqa: PTH208
         if descriptor <= 2:

@@ -22,10 +22,13 @@ _GPUS = Path("/proc/driver/nvidia/gpus")
 _FALLEN_OFF_THE_BUS = 79
 
 
-def observe(node: Node, *, with_gres: bool = True) -> tuple[Observation, Marks]:
-    """The reading, and the marks with their cursor at its end. Slurm's numbering of the GPUs can take seconds."""
+def observe(node: Node, *, with_gres: bool = True, only: str | None = None) -> tuple[Observation, Marks]:
+    """The reading, and the marks with their cursor at its end.
+
+    Slurm's numbering of the GPUs can take seconds. Given `only`, the GPUs at other addresses are listed but not asked.
+    """
     began, uptime = time.time(), time.clock_gettime(time.CLOCK_BOOTTIME)
-    driver, gpus = _read_devices(node.timeout)
+    driver, gpus = _read_devices(node.timeout, only)
     # The log comes second: asking a sick GPU can make it log its fault.
     log = marks.caught_up(marks.load(), node.timeout)
     gpus = sorted(with_logged_gpus(gpus, log.events), key=lambda gpu: gpu["pci"])
@@ -79,9 +82,11 @@ def parse_information(text: str) -> dict[str, Any]:
     }
 
 
-def _read_devices(timeout: float) -> tuple[Driver, list[Gpu]]:
+def _read_devices(timeout: float, only: str | None) -> tuple[Driver, list[Gpu]]:
     tasks = _gpu_tasks()
-    answers = run_in_children({"driver": nvml.read_driver, **tasks}, timeout)
+    unasked = {pci: Answer({}, None, hung=False) for pci in tasks if only in tasks and pci != only}
+    asked = {pci: task for pci, task in tasks.items() if pci not in unasked}
+    answers = {**unasked, **run_in_children({"driver": nvml.read_driver, **asked}, timeout)}
     driver = _driver(answers.pop("driver"))
     if driver["state"] == "ok" and not tasks:  # starting NVML has loaded the kernel module
         answers = run_in_children(_gpu_tasks(), timeout)

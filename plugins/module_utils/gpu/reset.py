@@ -10,7 +10,7 @@ from ..errors import GpuopsError
 from . import holders, marks, run_directory, services, settings, smi
 from .marks import Disturbance, Marks
 from .model import Event, Gpu, Observation, Reset
-from .naming import label, labels, select
+from .naming import label, labels, pci_address, select
 from .node import Node
 from .observation import observe
 
@@ -38,14 +38,15 @@ class Step(NamedTuple):
     counts_as_try: bool = False
 
 
-def reset_gpus(node: Node, request: Request, check_mode: bool) -> dict[str, Any]:
-    """The result of the module gpu_reset."""
+def reset_gpus(node: Node, request: Request, check_mode: bool) -> tuple[dict[str, Any], Sequence[Gpu]]:
+    """The result of the module gpu_reset, and the GPUs that were really reset."""
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # finish when ssh drops; Python ignores SIGPIPE already
     with run_directory.locked(node.lock_timeout, exclusive=not check_mode):
         left_behind = settings.pending()
         problems = settings.restore(node.timeout) if left_behind and not check_mode else []
         restored = [item for item in left_behind if check_mode or item not in settings.pending()]
-        observation, log = observe(node, with_gres=False)
+        only = pci_address(str(request.gpus[0])) if request.mark and len(request.gpus) == 1 else None
+        observation, log = observe(node, with_gres=False, only=only)
         step = _plan(node, request, observation)
         if step.outcome == "done" and not check_mode:
             try:
@@ -54,7 +55,7 @@ def reset_gpus(node: Node, request: Request, check_mode: bool) -> dict[str, Any]
                 problems = settings.restore(node.timeout)
         elif step.counts_as_try and not check_mode:
             _record(log, step)
-    return _result(step, restored, problems)
+    return _result(step, restored, problems), step.gpus if step.outcome == "done" and not check_mode else ()
 
 
 def _plan(node: Node, request: Request, observation: Observation) -> Step:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 import time
 from functools import partial
-from typing import Any, Iterator, Literal, NamedTuple, Sequence
+from typing import Any, Iterator, Literal, Mapping, NamedTuple, Sequence
 
 from ..errors import GpuopsError
 from ..process import find_program, run
@@ -22,23 +22,43 @@ from .observation import observe
 _RETRY_SECONDS = 0.25
 
 
+VERIFICATION_ARGUMENTS: dict[str, dict[str, Any]] = {
+    "commands": {"type": "list", "elements": "raw", "default": []},
+    "command_timeout": {"type": "float", "default": 900},
+    "dcgm_level": {"type": "int", "choices": [0, 1, 2, 3, 4], "default": 1},
+    "wait": {"type": "float", "default": 120},
+    "holder_wait": {"type": "float", "default": 3},
+    "patience": {"type": "float"},
+}
+
+
 class Request(NamedTuple):
     gpus: Sequence[object] | None
-    commands: Sequence[object]
+    commands: Sequence[list[str]]
     command_timeout: float
     dcgm_level: int
     wait: float
     holder_wait: float
+    patience: float | None
     dismiss_before: float | None
 
 
-def verify(node: Node, request: Request, check_mode: bool, patience: float | None) -> dict[str, Any]:
-    """The result of the module gpu_verify, before the controller judges it."""
-    if patience is None or check_mode:
-        return _verify(node, request, check_mode)
-    result, is_fresh = attend((marks.load().mark, request), partial(_verify, node, request, False), patience)
+def request_from(params: Mapping[str, Any]) -> Request:
+    given = {**params, "commands": [parse_command(command) for command in params["commands"]]}
+    return Request._make(given.get(name) for name in Request._fields)
+
+
+def verify(node: Node, request: Request, check_mode: bool, just_reset: Sequence[Gpu] = ()) -> dict[str, Any]:
+    """The result of the module gpu_verify, before the controller judges it.
+
+    GPUs that were just reset are known to be there and free, which saves reading the node before the checks.
+    """
+    work = partial(_verify, node, request, check_mode, just_reset)
+    if request.patience is None or check_mode:
+        return work()
+    result, is_fresh = attend((marks.load().mark, request._replace(patience=None)), work, request.patience)
     if result is None:
-        return {"changed": False, "pending": True, "msg": "The checks go on. Call again for their result."}
+        return {"changed": False, "pending": True, "msg": "The checks go on. Call gpu_verify for their result."}
     return result if is_fresh else {**result, "health": _observe(node)}
 
 
@@ -47,22 +67,20 @@ def _observe(node: Node, *, with_gres: bool = True) -> Observation:
         return observe(node, with_gres=with_gres)[0]
 
 
-def _verify(node: Node, request: Request, check_mode: bool) -> dict[str, Any]:
-    commands = [parse_command(command) for command in request.commands]
+def _verify(node: Node, request: Request, check_mode: bool, just_reset: Sequence[Gpu]) -> dict[str, Any]:
     restored, checks = _put_back(node, check_mode)
     ready_by = time.monotonic() + request.wait
-    before = _wait_until_ready(node, ready_by)
+    gpus = list(just_reset) or _choose(node, request, _wait_until_ready(node, ready_by, with_gres=False))
     with run_directory.locked(node.lock_timeout, exclusive=False):
-        gpus = _choose(node, request, before["gpus"]) if before["driver"]["state"] == "ok" else []
         kernels = _check_cuda(gpus, node.timeout, ready_by)
         checks += kernels.values()
         if check_mode:
-            checks += [_check("command", "unknown", f"{argv[0]} is not run in check mode") for argv in commands]
+            checks += [_check("command", "unknown", f"{argv[0]} is not run in check mode") for argv in request.commands]
         else:
             working = [gpu for gpu in gpus if kernels[gpu["pci"]]["status"] == "pass"]
             checks += _check_dcgm(working, request)
-            checks += [_check_command(argv, gpus, request.command_timeout) for argv in commands]
-        after, _ = observe(node)
+            checks += [_check_command(argv, gpus, request.command_timeout) for argv in request.commands]
+    after = _wait_until_ready(node, ready_by, with_gres=True)
     has_passed = all(check["status"] == "pass" for check in (*check_readiness(after), *checks))
     dismisses = request.dismiss_before is not None and has_passed and bool(after["events"]) and not check_mode
     if dismisses:
@@ -118,9 +136,9 @@ def _put_back(node: Node, check_mode: bool) -> tuple[list[str], list[Check]]:
     return restored, [_check("restore", "unknown", problem) for problem in problems]
 
 
-def _wait_until_ready(node: Node, deadline: float) -> Observation:
+def _wait_until_ready(node: Node, deadline: float, *, with_gres: bool) -> Observation:
     while True:
-        observation = _observe(node, with_gres=False)
+        observation = _observe(node, with_gres=with_gres)
         ready = all(check["status"] == "pass" for check in check_readiness(observation))
         hopeless = observation["driver"]["state"] in ("hung", "mismatch") or any(
             gpu["state"] in ("hung", "lost") for gpu in observation["gpus"]
@@ -130,7 +148,10 @@ def _wait_until_ready(node: Node, deadline: float) -> Observation:
         time.sleep(_RETRY_SECONDS)
 
 
-def _choose(node: Node, request: Request, gpus: list[Gpu]) -> list[Gpu]:
+def _choose(node: Node, request: Request, observation: Observation) -> list[Gpu]:
+    if observation["driver"]["state"] != "ok":
+        return []
+    gpus = observation["gpus"]
     if request.gpus is None:
         return [gpu for gpu in gpus if not _has_work(gpu)]
     named = select(gpus, request.gpus)

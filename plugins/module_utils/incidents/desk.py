@@ -39,6 +39,7 @@ class Desk:
         self.changes: list[str] = []
         self._site = site
         self._write = write
+        self._jobs_seen: dict[object, Job] = {}
         self._ledger: Ledger | None = None
         self._ledger_error: str | None = None
 
@@ -56,7 +57,8 @@ class Desk:
 
     def read(self, requests: Sequence[Request]) -> list[Case]:
         slurm, names = self._site.slurm, [request.node for request in requests]
-        nodes, reservations, jobs = read_nodes(slurm, names), read_reservations(slurm), read_jobs(slurm, names)
+        nodes, reservations = read_nodes(slurm, names), read_reservations(slurm)
+        jobs = read_jobs(slurm, names, self._jobs_seen)
         cases = []
         for name, policy, sighting in requests:
             history = self._history(name)

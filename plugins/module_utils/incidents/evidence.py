@@ -17,7 +17,7 @@ _MOST_LOG_LINES = 20
 
 
 def directory(ledger: Path, case: Case) -> Path | None:
-    entries = case.history.of_incident(case.sighting.incident)
+    entries = case.history.of_incident(case.sighting.incident or case.history.incident)
     if not entries:
         return None
     opened = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(entries[0].time))

@@ -86,8 +86,8 @@ def _sighting(entry: Mapping[str, Any], now: float) -> Sighting:
         checks=result.get("checks") if health else None,
         pending=bool(result.get("pending")),
         unreachable=is_lost,
-        error=None if has_worked or result.get("skipped") else _complaint(result),
-        reset=_reset(entry["reset_result"] or {}) if step == "reset" else before.reset,
+        error=None if has_worked else _complaint(result),
+        reset=_reset(result) if step == "reset" else before.reset,
         host_key=previous["replacement"]["host_key"] if step == "reconnect" else before.host_key,
     )
 

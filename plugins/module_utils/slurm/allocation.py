@@ -7,7 +7,7 @@ from collections import Counter
 from typing import NamedTuple, Sequence
 
 from . import gres
-from .client import Slurm, SlurmError
+from .client import Slurm
 from .hostlist import expand
 
 _BLOCK = re.compile(r"\n   JOB_GRES=.*(?: *\n {3,}Nodes=\S+ CPU_IDs=\S* Mem=\d+ GRES=\S*)+")
@@ -18,17 +18,13 @@ class Allocation(NamedTuple):
     held: Counter[str]  # over all nodes, as `gres.counts` gives them
 
 
-def read_allocation(slurm: Slurm, job: str, nodes: Sequence[str]) -> Allocation:
-    try:
-        text = slurm.run("scontrol", "--all", "--details", "show", "job", job)
-        imitations = ""
-        if text.count("JOB_GRES=") > 1:
-            imitations = slurm.run("scontrol", "--all", "--details", "--oneliner", "show", "job", job)
-    except SlurmError as error:
-        if "Invalid job id" not in str(error) and "not found" not in str(error):
-            raise
-        text = imitations = ""
-    return parse_allocation(text, imitations, nodes)
+def read_allocations(slurm: Slurm, jobs: Sequence[tuple[str, Sequence[str]]]) -> list[Allocation]:
+    """For each job, given with its nodes. One that has just ended has an unknown allocation."""
+    subjects = [f"job {job}" for job, _ in jobs]
+    texts = slurm.show_each(["--all", "--details"], subjects)
+    doubtful = [subject for subject, text in zip(subjects, texts) if text.count("JOB_GRES=") > 1]
+    imitations = dict(zip(doubtful, slurm.show_each(["--all", "--details", "--oneliner"], doubtful)))
+    return [parse_allocation(text, imitations.get(f"job {job}", ""), nodes) for (job, nodes), text in zip(jobs, texts)]
 
 
 def parse_allocation(text: str, one_line_form: str, nodes: Sequence[str]) -> Allocation:

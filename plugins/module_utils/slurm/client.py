@@ -31,11 +31,11 @@ def find_slurm_program(name: str, bin_dir: str | None) -> str | None:
     return process.find_program(name, _INSTALL_DIRECTORIES)
 
 
-def run_isolated(argv: Sequence[str], conf: str | None, timeout: float) -> process.Output:
+def run_isolated(argv: Sequence[str], conf: str | None, timeout: float, stdin: str | None = None) -> process.Output:
     """Run a command so that the caller's own Slurm settings cannot change its result."""
     unset = [f"--unset={name}" for name in os.environ if _CALLERS_SETTINGS.fullmatch(name)]
     settings = {"SLURM_TIME_FORMAT": "%s", **({"SLURM_CONF": conf} if conf else {})}
-    return process.run(["env", *unset, *argv] if unset else argv, timeout, settings)
+    return process.run(["env", *unset, *argv] if unset else argv, timeout, settings, stdin)
 
 
 class Slurm:
@@ -59,12 +59,24 @@ class Slurm:
             raise _failure(" ".join([program, *args[:3]]), output)
         return output.stdout
 
+    def show_each(self, options: Sequence[str], subjects: Sequence[str]) -> list[str]:
+        """`scontrol show SUBJECT` for many subjects in one process. Where Slurm knows none, the text has no record."""
+        if not subjects:
+            return []
+        token = f"x{os.urandom(8).hex()}x"  # printed as a host name between the answers, where no user can forge it
+        script = "".join(f"show {subject}\nshow hostnames {token}\n" for subject in subjects)
+        output = self._attempt("scontrol", options, timeout=120, stdin=script)
+        *answers, _ = re.split(rf"(?m)^(?:scontrol: )*{token}$", output.stdout)
+        if len(answers) != len(subjects):
+            raise _failure("scontrol show", output)
+        return answers
+
     def config(self) -> dict[str, str]:
         if not self._config:
             self._config = dict(re.findall(r"(?m)^(\S+) += (.*?) *$", self.run("scontrol", "show", "config")))
         return self._config
 
-    def _attempt(self, program: str, args: Sequence[str], timeout: float) -> process.Output:
+    def _attempt(self, program: str, args: Sequence[str], timeout: float, stdin: str | None = None) -> process.Output:
         path = find_slurm_program(program, self._bin_dir)
         if not path:
             where = self._bin_dir or f"PATH or {_INSTALL_DIRECTORIES[0]}"
@@ -73,7 +85,7 @@ class Slurm:
                 "Run this on a host that has Slurm's commands, or set slurm_bin_dir."
             )
         try:
-            return run_isolated([*self._prefix, path, *args], self._conf, timeout)
+            return run_isolated([*self._prefix, path, *args], self._conf, timeout, stdin)
         except process.DeadlineError:
             raise SlurmError(f"The Slurm controller gave {program} no answer in {timeout:g} s") from None
 

@@ -9,7 +9,7 @@ from typing import Mapping, NamedTuple, Sequence
 
 from ..text import one_line
 from . import fields, gres, job_output
-from .allocation import read_allocation
+from .allocation import Allocation, read_allocations
 from .client import Slurm, SlurmError
 from .hostlist import expand
 from .squeue import Row, query
@@ -54,14 +54,18 @@ class Requeued(NamedTuple):
     delayed: bool = False  # it does not restart at once
 
 
-def read_jobs(slurm: Slurm, nodes: Sequence[str]) -> dict[str, list[Job]]:
-    """Every job that still occupies each of these nodes, suspended and completing ones included."""
-    jobs: dict[str, list[Job]] = {node: [] for node in nodes}
-    for row in _rows_on(slurm, nodes, _LIST_COLUMNS):
-        job = _read_job(slurm, row)
-        for node in jobs.keys() & job.gpus.keys():
-            jobs[node].append(job)
-    return jobs
+def read_jobs(slurm: Slurm, nodes: Sequence[str], seen: dict[object, Job] | None = None) -> dict[str, list[Job]]:
+    """Every job that still occupies each of these nodes, suspended and completing ones included.
+
+    Allocations cost a request each. A caller that asks again and again keeps `seen`, and pays only for what changed.
+    """
+    seen = {} if seen is None else seen
+    rows = {tuple(row.values()): row for row in _rows_on(slurm, nodes, _LIST_COLUMNS)}
+    new = {key: row for key, row in rows.items() if key not in seen}
+    named = [(_selector(row["JobArrayID"], int(row["JobID"])), expand(row["NodeList"])) for row in new.values()]
+    for (key, row), allocation in zip(new.items(), read_allocations(slurm, named)):
+        seen[key] = _read_job(slurm, row, allocation)
+    return {node: [seen[key] for key in rows if node in seen[key].gpus] for node in nodes}
 
 
 def occupants(slurm: Slurm, nodes: Sequence[str]) -> set[tuple[str, str, int]]:
@@ -78,8 +82,7 @@ def _rows_on(slurm: Slurm, nodes: Sequence[str], columns: Sequence[str]) -> list
     return [row for row in rows if row["State"] not in _NOT_ON_NODES]
 
 
-def _read_job(slurm: Slurm, row: Row) -> Job:
-    allocation = read_allocation(slurm, _selector(row["JobArrayID"], int(row["JobID"])), expand(row["NodeList"]))
+def _read_job(slurm: Slurm, row: Row, allocation: Allocation) -> Job:
     components = query(slurm, ["NumNodes"], f"--jobs={row['HetJobID']}") if _is_heterogeneous(row) else [row]
     asked = requested(row)
     obstacle = requeue_obstacle(row)

@@ -1,4 +1,10 @@
 ---
+# Ansible's own check is a task for each host. What differs between hosts is checked by the modules.
+- name: Check the variables
+  ansible.builtin.validate_argument_spec:
+    argument_spec: "{{ (lookup('file', role_path ~ '/meta/argument_specs.yml') | from_yaml).argument_specs.main.options }}"
+  run_once: true
+
 - name: Check that the report can be written
   gpuops.cluster.report:
     name: gpuops_remediation
@@ -9,29 +15,27 @@
 # One task speaks for many hosts, and it cannot see their role variables.
 - name: Note each node's settings
   ansible.builtin.set_fact:
-    __gpu_remediation_round: 0
-    __gpu_remediation_decisions: {}
-    __gpu_remediation_settings:
+    __gpu_remediation_progress: { rounds: 0, decisions: {} }
+    __gpu_remediation_cluster:
       slurm_host: "{{ gpu_remediation_slurm_host }}"
       become: "{{ gpu_remediation_slurm_command_prefix | length == 0 }}"
-      site:
-        slurm_bin_dir: "{{ gpu_remediation_slurm_bin_dir }}"
-        slurm_conf: "{{ gpu_remediation_slurm_conf }}"
-        slurm_command_prefix: "{{ gpu_remediation_slurm_command_prefix }}"
-        ledger: "{{ gpu_remediation_ledger }}"
-        platform: "{{ gpu_remediation_platform }}"
-        max_isolated: "{{ gpu_remediation_max_isolated | string }}"
-      node:
-        name: "{{ inventory_hostname }}"
-        aliases: ["{{ ansible_host | default(inventory_hostname) }}"]
-        goal: "{{ gpu_remediation_goal }}"
-        jobs: "{{ gpu_remediation_jobs }}"
-        wait: "{{ gpu_remediation_wait }}"
-        action: "{{ gpu_remediation_action }}"
-        max_action: "{{ gpu_remediation_max_action }}"
-        repeat_limit: "{{ gpu_remediation_repeat_limit }}"
-        boot_timeout: "{{ gpu_remediation_boot_timeout }}"
-        can_power_cycle: "{{ gpu_remediation_power_cycle_command | length > 0 }}"
-        test_job: "{{ gpu_remediation_test_job }}"
-        test_job_options: "{{ gpu_remediation_test_job_options }}"
-        adopt_reasons: "{{ gpu_remediation_adopt_reasons }}"
+      slurm_bin_dir: "{{ gpu_remediation_slurm_bin_dir }}"
+      slurm_conf: "{{ gpu_remediation_slurm_conf }}"
+      slurm_command_prefix: "{{ gpu_remediation_slurm_command_prefix }}"
+      ledger: "{{ gpu_remediation_ledger }}"
+      platform: "{{ gpu_remediation_platform }}"
+      max_isolated: "{{ gpu_remediation_max_isolated | string }}"
+    __gpu_remediation_node:
+      name: "{{ inventory_hostname }}"
+      aliases: ["{{ ansible_host | default(inventory_hostname) }}"]
+      goal: "{{ gpu_remediation_goal }}"
+      jobs: "{{ gpu_remediation_jobs }}"
+      wait: "{{ gpu_remediation_wait }}"
+      action: "{{ gpu_remediation_action }}"
+      max_action: "{{ gpu_remediation_max_action }}"
+      repeat_limit: "{{ gpu_remediation_repeat_limit }}"
+      boot_timeout: "{{ gpu_remediation_boot_timeout }}"
+      can_power_cycle: "{{ gpu_remediation_power_cycle_command | length > 0 }}"
+      test_job: "{{ gpu_remediation_test_job }}"
+      test_job_options: "{{ gpu_remediation_test_job_options }}"
+      adopt_reasons: "{{ gpu_remediation_adopt_reasons }}"

@@ -1,9 +1,6 @@
 ---
-# Each round is a nested include, so their number needs a bound. Waiting uses up none.
-__gpu_remediation_most_rounds: 100
-
 # This host's latest decision.
-__gpu_remediation_next: "{{ __gpu_remediation_decisions[inventory_hostname] }}"
+__gpu_remediation_next: "{{ __gpu_remediation_progress.decisions[inventory_hostname] }}"
 
 __gpu_remediation_power_cycle_words: >-
   {{ gpu_remediation_power_cycle_command.split()
@@ -14,7 +11,7 @@ __gpu_remediation_key_alias: "gpuops-{{ __gpu_remediation_next.replacement.host_
 __gpu_remediation_known_hosts: "{{ lookup('ansible.builtin.config', 'ANSIBLE_HOME') }}/gpuops_known_hosts"
 
 __gpu_remediation_summary: >-
-  {{ __gpu_remediation_decisions
+  {{ __gpu_remediation_progress.decisions
      | gpuops.cluster.remediation_report(ansible_play_hosts_all | difference(ansible_play_hosts)) }}
 
 # A step that takes longer goes on detached, and is asked about in a later round.

@@ -28,7 +28,7 @@
           - "{{ __gpu_remediation_next.evidence }}/{{ __gpu_remediation_result.path | basename }}"
         stdin: "{{ __gpu_remediation_bug_report.content }}"
       delegate_to: "{{ gpu_remediation_slurm_host }}"
-      become: "{{ __gpu_remediation_settings.become }}"
+      become: "{{ __gpu_remediation_cluster.become }}"
       register: __gpu_remediation_written
       changed_when: true
       failed_when: false
