@@ -14,6 +14,6 @@ class ActionModule(GpuAction):
     def _configure_module(self, module_name: str, module_args: Any, task_vars: dict[str, Any]) -> Any:
         """A role names its next modules in a task variable. They come after this one, since all share one lock."""
         built = super()._configure_module(module_name, module_args, task_vars)
-        if task_vars.get("inventory_hostname") == task_vars.get("ansible_play_batch", [None])[0]:
+        if len(task_vars.get("ansible_play_batch", ())) == 1:  # other hosts would be kept waiting for that lock
             prebuild(self, task_vars.get("__gpuops_next_modules", ()), task_vars)
         return built

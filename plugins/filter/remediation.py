@@ -57,7 +57,12 @@ def incident_progress(results: Iterable[Mapping[str, Any]], earlier: Mapping[str
         for host in result["item"]["hosts"]:
             latest[host] = answered.get(host) or _cut_short(earlier["decisions"].get(host), _complaint(result))
     rounds = int(earlier["rounds"]) + 1
-    goes_on = rounds < _MOST_ROUNDS and any(decision["step"] != "finish" for decision in latest.values())
+    unfinished = {host: decision for host, decision in latest.items() if decision["step"] != "finish"}
+    if rounds >= _MOST_ROUNDS:
+        latest.update(
+            {host: _cut_short(each, "The rounds ran out. Run this again.") for host, each in unfinished.items()}
+        )
+    goes_on = bool(unfinished) and rounds < _MOST_ROUNDS
     return {"rounds": rounds, "goes_on": goes_on, "decisions": {**earlier["decisions"], **latest}}
 
 
@@ -92,7 +97,7 @@ def _notification(nodes: Mapping[str, Any]) -> dict[str, Any]:
 def _ending(decision: Mapping[str, Any] | None) -> Mapping[str, Any]:
     if decision and decision["step"] == "finish":
         return decision
-    return _cut_short(decision, "A task failed on this host, or the rounds ran out. Run this again to go on.")
+    return _cut_short(decision, "A task failed on this host: see above. Run this again to go on.")
 
 
 def _lines(host: str, node: Mapping[str, Any]) -> list[str]:

@@ -9,13 +9,14 @@ import selectors
 import signal
 import time
 from pathlib import Path
-from typing import Any, Callable, Iterable, Mapping, NamedTuple, NoReturn
+from typing import Any, Callable, Iterable, Iterator, Mapping, NamedTuple, NoReturn
 
 PROCESS_NAME = "gpuops-probe"
 
 # A task yields facts as it learns them, so that a hang loses only the rest.
 Task = Callable[[], Iterable[Mapping[str, Any]]]
 
+_THRIFT_SECONDS = 2
 _END = "__end__"
 _children: set[int] = set()  # not yet reaped
 
@@ -48,6 +49,18 @@ def run_in_children(tasks: Mapping[str, Task], timeout: float) -> dict[str, Answ
             os.close(key.fd)
     _reap_finished()
     return {name: _answer(output[name], timeout if name in late else None) for name in tasks}
+
+
+def run_thriftily(tasks: Mapping[str, Task], timeout: float) -> dict[str, Answer]:
+    """For tasks that only read. One child tries them in turn, and those that it leaves get a child each."""
+
+    def in_turn() -> Iterator[dict[str, Any]]:
+        for name, task in tasks.items():
+            yield {name: {key: value for facts in task() for key, value in facts.items()}}
+
+    done = run_in_children({"all": in_turn}, min(timeout / 4, _THRIFT_SECONDS))["all"].facts
+    rest = run_in_children({name: task for name, task in tasks.items() if name not in done}, timeout)
+    return {name: rest.get(name) or Answer(done[name], None, hung=False) for name in tasks}
 
 
 def _start(task: Task) -> tuple[int, int]:

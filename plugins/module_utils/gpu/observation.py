@@ -11,7 +11,7 @@ from typing import Any, Iterator, cast
 
 from ..errors import GpuopsError
 from . import marks, nvml, run_directory, services
-from .child import Answer, Task, run_in_children
+from .child import Answer, Task, run_thriftily
 from .holders import read_holders
 from .marks import Marks
 from .model import Driver, Event, Gpu, Observation
@@ -86,10 +86,10 @@ def _read_devices(timeout: float, only: str | None) -> tuple[Driver, list[Gpu]]:
     tasks = _gpu_tasks()
     unasked = {pci: Answer({}, None, hung=False) for pci in tasks if only in tasks and pci != only}
     asked = {pci: task for pci, task in tasks.items() if pci not in unasked}
-    answers = {**unasked, **run_in_children({"driver": nvml.read_driver, **asked}, timeout)}
+    answers = {**unasked, **run_thriftily({"driver": nvml.read_driver, **asked}, timeout)}
     driver = _driver(answers.pop("driver"))
     if driver["state"] == "ok" and not tasks:  # starting NVML has loaded the kernel module
-        answers = run_in_children(_gpu_tasks(), timeout)
+        answers = run_thriftily(_gpu_tasks(), timeout)
     facts = {pci: _facts(answer, driver) for pci, answer in answers.items() if not answer.facts.get("excluded")}
     alone = len(facts) == 1 or not _bound_together(list(facts.values()))
     return driver, [_gpu(pci, {**found, "resets_alone": alone}) for pci, found in facts.items()]

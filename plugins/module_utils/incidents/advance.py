@@ -69,5 +69,7 @@ def _decision(site: Site, case: Case, step: Step, is_moving: bool) -> dict[str, 
         step = Step("wait", "a place in the cap") if is_moving else finish("refused", step.text, advice)
     if step.kind == "finish":
         return summary.ending(site.ledger, case, step)
-    sighting = sighting_after(case.sighting, step)._asdict()
-    return {**summary.instructions(site.ledger, case, step), "sighting": sighting}
+    sighting = sighting_after(case.sighting, step)
+    if step.kind != "wait":  # the step's result replaces these, and they are bulky to carry through the play
+        sighting = sighting._replace(health=None, checks=None)
+    return {**summary.instructions(site.ledger, case, step), "sighting": sighting._asdict()}

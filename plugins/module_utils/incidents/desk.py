@@ -7,6 +7,7 @@ import time
 from typing import Any, Iterator, NamedTuple, Sequence
 
 from ..errors import GpuopsError
+from ..parallel import in_parallel
 from ..slurm import probe_job
 from ..slurm.jobs import Job, read_jobs
 from ..slurm.nodes import read_nodes
@@ -20,7 +21,6 @@ from .ledger import Ledger, LedgerError
 from .model import Case, Policy, Sighting, Step
 from .news import news
 from .ownership import has_our_drain, is_isolated
-from .parallel import in_parallel
 from .site import Site
 from .steps import stop
 

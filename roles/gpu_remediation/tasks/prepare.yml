@@ -12,7 +12,8 @@
   run_once: true
   when: gpu_remediation_report | length > 0
 
-# One task speaks for many hosts, and it cannot see their role variables.
+# One task speaks for many hosts, and it cannot see their role variables. And a fact is templated once, where a variable
+# is templated again in every task.
 - name: Note each node's settings
   ansible.builtin.set_fact:
     __gpu_remediation_progress: { rounds: 0, decisions: {} }
@@ -39,3 +40,19 @@
       test_job: "{{ gpu_remediation_test_job }}"
       test_job_options: "{{ gpu_remediation_test_job_options }}"
       adopt_reasons: "{{ gpu_remediation_adopt_reasons }}"
+    __gpu_remediation_diagnosis:
+      timeout: "{{ gpu_remediation_probe_timeout }}"
+      slurm_bin_dir: "{{ gpu_remediation_slurm_bin_dir }}"
+      slurm_conf: "{{ gpu_remediation_slurm_conf }}"
+      profile: "{{ gpu_remediation_profile }}"
+      rules: "{{ gpu_remediation_rules }}"
+      unknown_action: "{{ gpu_remediation_unknown_action }}"
+    __gpu_remediation_verification:
+      wait: "{{ gpu_remediation_verify_wait }}"
+      commands: "{{ gpu_remediation_verify_commands }}"
+      command_timeout: "{{ gpu_remediation_verify_timeout }}"
+      dcgm_level: "{{ gpu_remediation_dcgm_level }}"
+      patience: "{{ __gpu_remediation_patience }}"
+    # Beyond every deadline within a module. It ends a task whose node has frozen with the connection open, and only
+    # ignore_errors keeps that host in the play.
+    __gpu_remediation_deadline: "{{ 600 + 8 * gpu_remediation_probe_timeout | int }}"

@@ -28,5 +28,5 @@
 
 - name: Fail the nodes that are not in service
   ansible.builtin.fail:
-    msg: "{{ __gpu_remediation_next.headline | default('unfinished') }}"
-  when: not __gpu_remediation_next.succeeded | default(false)
+    msg: "{{ __gpu_remediation_next.headline }}"
+  when: not __gpu_remediation_next.succeeded

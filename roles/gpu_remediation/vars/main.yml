@@ -16,7 +16,3 @@ __gpu_remediation_summary: >-
 
 # A step that takes longer goes on detached, and is asked about in a later round.
 __gpu_remediation_patience: 10
-
-# Beyond every deadline within a module. It ends a task whose node has frozen with the connection open, and only
-# ignore_errors keeps that host in the play.
-__gpu_remediation_deadline: "{{ 600 + 8 * gpu_remediation_probe_timeout | int }}"

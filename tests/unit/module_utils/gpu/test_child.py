@@ -1,8 +1,9 @@
 import fcntl
 import os
 import signal
+import time
 
-from ansible_collections.gpuops.cluster.plugins.module_utils.gpu.child import Answer, run_in_children
+from ansible_collections.gpuops.cluster.plugins.module_utils.gpu.child import Answer, run_in_children, run_thriftily
 
 
 def works():
@@ -51,3 +52,13 @@ def test_a_child_holds_none_of_our_locks_or_streams(tmp_path):
     assert facts["links"][:3] == [os.devnull] * 3
     assert lock.name not in facts["links"]
     assert facts["leads_session"]
+
+
+def test_a_task_that_hangs_in_the_shared_child_hides_no_other():
+    tasks = {"first": lambda: [{"n": 1}], "hung": lambda: time.sleep(60), "last": lambda: [{"n": 2}, {"m": 3}]}
+    answers = run_thriftily(tasks, 2)
+    assert {name: (answer.facts, answer.hung) for name, answer in answers.items()} == {
+        "first": ({"n": 1}, False),
+        "hung": ({}, True),
+        "last": ({"n": 2, "m": 3}, False),
+    }

@@ -5,7 +5,7 @@ from __future__ import annotations
 from concurrent.futures import ThreadPoolExecutor
 from typing import Callable, Sequence, TypeVar
 
-from ..errors import GpuopsError
+from .errors import GpuopsError
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
