@@ -16,6 +16,7 @@ from tests.lab.story import fill_and_break
 from .storm import Row
 
 FLEET = 32
+EXAMPLE = ("examples/runbook.yml", "-e", "gpu=0000:2a:00")
 
 
 class Run(NamedTuple):
@@ -27,10 +28,12 @@ class Run(NamedTuple):
 
 def one_node(baseline: Path) -> list[Row]:
     ours, theirs = _side_by_side(baseline, ["node12"], rounds=7)
+    by_task = statistics.median(_run(CHECKOUT, ["node12"], EXAMPLE).wall for _ in range(3))
     return [
         _row("One node: jobs stopped", ours.jobs_stopped, theirs.jobs_stopped, "", "fewer"),
         _row("One node: GPU-seconds of work stopped", ours.gpu_seconds, theirs.gpu_seconds, "", "fewer"),
         _row("One node: wall time", ours.wall, theirs.wall, " s", "as fast"),
+        _row("One node: wall time of examples/runbook.yml", by_task, theirs.wall, " s", "as fast"),
     ]
 
 
@@ -49,12 +52,12 @@ def _side_by_side(baseline: Path, nodes: list[str], rounds: int) -> tuple[Run, R
     return ours, theirs
 
 
-def _run(directory: Path, nodes: list[str]) -> Run:
+def _run(directory: Path, nodes: list[str], playbook: tuple[str, ...] = ("remediate.yml",)) -> Run:
     lab = Lab(private_name("bench"))
     try:
         lab.up(nodes=max(len(nodes), 3))
         jobs = fill_and_break(lab, nodes)
-        command = lab.workstation_command(["ansible-playbook", "remediate.yml", "-l", ",".join(nodes)])
+        command = lab.workstation_command(["ansible-playbook", *playbook, "-l", ",".join(nodes)])
         start = time.perf_counter()
         done = subprocess.run(command, cwd=directory, stdin=subprocess.DEVNULL, capture_output=True, text=True)
         wall = time.perf_counter() - start

@@ -157,15 +157,18 @@ def test_bare_metal_reboots_over_ssh_and_then_cuts_the_power(lab, remediate):
     lab.fault("node12", "--xid", 79, "--gpu", 3, "--survives", "reboot")
     # No fault of the stand-in ends with a power cycle alone, so the command ends this one.
     cure = '"$0" run "$2" -- lab-gpu clear && "$0" "$@"'
+    command = power_cycle("{{ inventory_hostname }}")
 
     play = remediate(
         ["node11", "node12"],
-        gpu_remediation_power_cycle_command=["sh", "-c", cure, *power_cycle("{{ inventory_hostname }}")],
+        "-v",
+        gpu_remediation_power_cycle_command=["env", "PASSWORD=hunter2", "sh", "-c", cure, *command],
     )
 
     assert (play.rc, outcomes(play)) == (0, {"node11": "repaired", "node12": "repaired"}), story(play)
     assert (rungs(play, "node11"), boots(lab, "node11")) == (["reboot"], 2)
     assert (rungs(play, "node12"), boots(lab, "node12")) == (["reboot", "power_cycle"], 3)
+    assert "hunter2" not in play.output + lab.run("ctl", "journalctl").stdout
     assert_in_service(lab, "node11", "node12")
 
 

@@ -12,8 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .cluster import CONTROLLER, Cluster
+from .cluster import Cluster
 from .host import CHECKOUT, LabError, wait_until
+from .platforms import CONTROLLER
 
 __all__ = ["Lab", "Play", "PlayResult", "wait_until"]
 

@@ -28,7 +28,9 @@ def test_a_role_documents_the_defaults_that_it_has(role):
 
 def test_the_role_and_the_module_have_the_same_policy_by_default():
     defaults = load(ROOT / "roles/gpu_remediation/defaults/main.yml")
-    shared = [field for field in Policy._fields if field not in ("can_power_cycle", "test_job_options", "adopt_reasons")]
+    shared = [
+        field for field in Policy._fields if field not in ("can_power_cycle", "test_job_options", "adopt_reasons")
+    ]
     assert [defaults[f"gpu_remediation_{field}"] for field in shared] == [getattr(Policy(), field) for field in shared]
 
 

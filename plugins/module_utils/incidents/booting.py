@@ -10,18 +10,20 @@ from .wording import name_rung
 
 # How long a run may take from writing down a power cycle to having given it.
 POWER_CYCLE_SECONDS = 300
+# How long after the start of a boot in which slurmd runs a login may still fail.
+_LOGIN_SECONDS = 900
 
 
 def await_boot(case: Case) -> Step | None:
     order = case.history.awaited_boot
     if order is None:
         return None
+    is_late = case.now - order.time > case.policy.boot_timeout
     if _is_back(case, order):
         return (_meet_replacement(case) if order.kind == "replace" else None) or _verify_boot(case, order)
     noun = "replacement" if order.kind == "replace" else name_rung(order.kind)
     if case.policy.goal == "release" and _is_unmoved(case, order):
         return Step("give_up", f"the {noun} was called off")
-    is_late = case.now - order.time > case.policy.boot_timeout
     if not case.history.since(*NODE_RUNGS).last("ordered"):
         return _issue(case, order, is_late)
     if not is_late:
@@ -79,6 +81,6 @@ def _verify_boot(case: Case, order: Entry) -> Step:
         return poll(case, verify)
     if sighting.health is not None and has_booted_since(case, order):
         return OBSERVE
-    if case.now - max(order.time, sighting.started) <= case.policy.boot_timeout:
+    if case.now - max(case.node.boot_time or 0, sighting.started) <= min(case.policy.boot_timeout, _LOGIN_SECONDS):
         return poll(case, verify, since=case.node.boot_time)
     return finish("held", f"slurmd is back, but the new boot is not proved: {sighting.error or 'same boot id'}")

@@ -64,7 +64,7 @@ def _acknowledge(case: Case) -> Step:
         return finish("refused", "the node is not held, so there is nothing to acknowledge")
     if case.isolation.slots:
         return Step("acknowledge", "the node stays isolated and no longer counts against the cap")
-    return finish("held", "acknowledged", f"After the repair: ansible-playbook release.yml -l {case.sighting.host}")
+    return finish("held", "", f"After the repair: ansible-playbook release.yml -l {case.sighting.host}")
 
 
 def _was_taken_over(case: Case) -> bool:
@@ -79,7 +79,7 @@ def _was_taken_over(case: Case) -> bool:
 def _look_first(case: Case) -> Step | None:
     sighting = case.sighting
     if sighting.pending:
-        return poll(case, Step("verify" if sighting.step != "bug_report" else "bug_report", gpus=_asked_gpus(case)))
+        return poll(case, Step("verify" if sighting.step != "bug_report" else "bug_report", gpus=tuple(sighting.gpus)))
     if sighting.health is not None:
         return OBSERVE if is_outdated(case) else None
     if sighting.step not in ("observe", "verify") or not (sighting.error or sighting.unreachable):
@@ -100,10 +100,6 @@ def _without_answer(case: Case) -> Step | None:
     else:
         problem = str(sighting.error)
     return stop(case, problem)
-
-
-def _asked_gpus(case: Case) -> tuple[str, ...] | None:
-    return None if case.sighting.gpus is None else tuple(case.sighting.gpus)
 
 
 def _treat(case: Case) -> Step:

@@ -68,7 +68,7 @@ def _policy(entry: Mapping[str, Any]) -> Policy:
 
 def _sighting(entry: Mapping[str, Any], now: float) -> Sighting:
     first = {"started": now, "received": now, "host": entry["name"]}
-    previous = entry["previous"] or {"step": "observe", "gpus": None, "sighting": first}
+    previous = entry["previous"] or {"step": "observe", "gpus": [], "sighting": first}
     before, step = Sighting(**previous["sighting"]), previous["step"]
     if step == "wait":
         return before

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Sequence
 
 from ..gpu.model import Check, Finding, Health
 from ..slurm.jobs import Job
@@ -49,7 +49,7 @@ class Sighting(NamedTuple):
     host: str = ""  # its name in the inventory
     incident: int | None = None  # the one that this run has worked on
     step: str = "observe"
-    gpus: list[str] | None = None
+    gpus: Sequence[str] = ()
     health: Health | None = None
     checks: list[Check] | None = None
     pending: bool = False  # the step goes on, detached

@@ -31,7 +31,7 @@ def instructions(ledger: Path, case: Case, step: Step) -> dict[str, Any]:
         "step": step.kind,
         "text": step.text,
         "slurm_name": case.node.name,
-        "gpus": None if step.gpus is None else list(step.gpus),
+        "gpus": ["all"] if step.gpus is None else list(step.gpus),
         "mark": health and health["mark"],
         "observed_at": health and health["time"],
         "dismiss_before": case.sighting.first_observed if case.policy.goal == "release" else None,

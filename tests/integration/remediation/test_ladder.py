@@ -86,6 +86,10 @@ def test_a_held_node_comes_with_evidence_and_a_ticket_that_only_root_can_read(la
     admin.all_running()
     admin.xid("node11", 64)
     gpu = admin.gpus("node11")["gpus"][4]
+    # Like the real script, this one outlasts a round.
+    slow = '#!/bin/sh\nsleep 11; exec /tmp/nvidia-bug-report.sh "$@"'
+    move = "p=$(command -v nvidia-bug-report.sh); ln -s $(realpath $p) /tmp/nvidia-bug-report.sh; rm $p"
+    admin.sh("node11", f"{move}; echo '{slow}' >$p; chmod +x $p")
 
     run = admin.remediate()
 

@@ -89,3 +89,19 @@ def test_one_job_moves_one_gpu_is_reset_and_seven_jobs_never_notice(lab, admin, 
     assert again.rc == 0
     assert not re.search(r"changed=[1-9]", again.output)
     assert admin.snapshot() == repaired
+
+
+@pytest.mark.lab(nodes=1)
+def test_the_example_does_the_same_with_the_modules_alone(lab, admin):
+    victim = admin.submit("node11")
+    admin.all_running()
+    admin.submit("node11")
+    jobs = admin.all_running()
+    admin.xid("node11", 95)
+    address = admin.gpus("node11")["gpus"][admin.FIRST_GPU]["pci"]
+
+    run = admin.play("examples/runbook.yml", "-l", "node11", gpu=address)
+
+    assert run.rc == 0, run.output
+    assert (admin.resets("node11"), admin.disturbed(jobs)) == ([[admin.FIRST_GPU]], {victim})
+    assert (admin.standing("node11"), lab.reservations()) == ("in service", {})

@@ -52,7 +52,7 @@ def job(number=1, indexes=(SICK_IDX,), **facts):
 
 
 def entry(kind, gpus=(), incident=1, boot_id="boot-1", **data):
-    return Entry(kind, kind, {pci: "GPU-1" for pci in gpus}, data, incident, NOW - 1, boot_id, 400.0)
+    return Entry(kind, kind, dict.fromkeys(gpus, "GPU-1"), data, incident, NOW - 1, boot_id, 400.0)
 
 
 def case(seen, *, jobs=(), isolated=True, reason=None, platform="baremetal", past=(), earlier=(), **policy):

@@ -43,3 +43,10 @@ def test_it_does_not_wait_for_a_job_whose_limit_is_far_off(end, kind):
 
 def test_a_completing_job_is_awaited_whatever_the_wait():
     assert next_step(case(health(finding()), jobs=[job(indexes=None, state="COMPLETING")], wait=0)).kind == "wait"
+
+
+def test_the_job_on_every_mig_slice_is_in_the_way():
+    gpus = [gpu(0, gres_indexes=[0]), gpu(1, gres_indexes=[1, 2, 3], mig=True)]
+    jobs = [job(index, [index]) for index in range(4)]
+    step = next_step(case(health(finding(urgency="when_idle"), gpus=gpus), jobs=jobs, wait=0))
+    assert (step.outcome, step.jobs) == ("waiting", tuple(jobs[1:]))

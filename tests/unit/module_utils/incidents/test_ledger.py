@@ -4,10 +4,15 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.gpuops.cluster.plugins.module_utils.incidents import ledger as ledger_module
+from ansible_collections.gpuops.cluster.plugins.module_utils.incidents.faults import open_faults
 from ansible_collections.gpuops.cluster.plugins.module_utils.incidents.history import Entry
+from ansible_collections.gpuops.cluster.plugins.module_utils.incidents.ladder import choose
 from ansible_collections.gpuops.cluster.plugins.module_utils.incidents.ledger import FORMAT_VERSION, Ledger, LedgerError
+from ansible_collections.gpuops.cluster.plugins.module_utils.incidents.summary import story
 from hypothesis import given
 from hypothesis import strategies as st
+
+from tests.unit.module_utils.incidents.cases import case, gpu, health
 
 CLOSED = Entry("closed", "", data={"outcome": "repaired"}, time=20)
 
@@ -70,3 +75,22 @@ def test_a_ledger_that_is_not_ours_to_write_is_left_as_it_is(tmp_path, spoil, me
     with pytest.raises(LedgerError, match=message):
         Ledger(path, "lab", write=True)
     assert path.read_bytes() == before
+
+
+def test_a_ledger_of_format_1_opens_whole_and_its_hold_still_stands(tmp_path):
+    path = tmp_path / "ledger.db"
+    sql(path, Path(__file__).with_name("ledger-format-1.sql").read_text())
+    with opened(path) as ledger:
+        incidents = {incident.node: incident for incident in ledger.incidents(0)}
+        history = ledger.history("node13", 0)
+    assert sum(len(incident.entries) for incident in incidents.values()) == 30
+    assert {node: each.outcome for node, each in incidents.items()} == {
+        "node11": "repaired",
+        "node12": "repaired",
+        "node13": None,
+    }
+    assert "reset        GPU 3" in story(incidents["node11"].entries)
+
+    ((pci, uuid),) = history.all("found")[0].gpus.items()
+    rebooted = case(health(gpus=[gpu(0, pci=pci, uuid=uuid)]))._replace(history=history)
+    assert choose(rebooted, open_faults(rebooted)).rung is None
