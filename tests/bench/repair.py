@@ -26,8 +26,8 @@ class Run(NamedTuple):
     """Each stopped job's GPU, for as long as its node was reserved."""
 
 
-def one_node(baseline: Path) -> list[Row]:
-    ours, theirs = _side_by_side(baseline, ["node12"], rounds=7)
+def one_node(baseline: Path, rounds: int = 7) -> list[Row]:
+    ours, theirs = _side_by_side(baseline, ["node12"], rounds)
     by_task = statistics.median(_run(CHECKOUT, ["node12"], EXAMPLE).wall for _ in range(3))
     return [
         _row("One node: jobs stopped", ours.jobs_stopped, theirs.jobs_stopped, "", "fewer"),
@@ -37,8 +37,8 @@ def one_node(baseline: Path) -> list[Row]:
     ]
 
 
-def fleet(baseline: Path) -> list[Row]:
-    ours, theirs = _side_by_side(baseline, [f"node{11 + number}" for number in range(FLEET)], rounds=3)
+def fleet(baseline: Path, rounds: int = 3) -> list[Row]:
+    ours, theirs = _side_by_side(baseline, [f"node{11 + number}" for number in range(FLEET)], rounds)
     return [
         _row(f"{FLEET} nodes: GPU-seconds of work stopped", ours.gpu_seconds, theirs.gpu_seconds, "", "fewer"),
         _row(f"{FLEET} nodes: wall time", ours.wall, theirs.wall, " s", "as fast"),
