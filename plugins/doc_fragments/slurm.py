@@ -12,10 +12,10 @@ options:
     type: path
   slurm_command_prefix:
     description:
-      - Words to put before each Slurm command, such as V([sudo, -n]). Only C(scontrol), C(squeue) and C(scancel) are
-        run through it.
-      - It must pass the arguments on unchanged, and keep the host's time zone. With O(slurm_conf) it must also
-        keep E(SLURM_CONF).
+      - Words to put before each Slurm command, such as V([sudo, -n]). C(scontrol), C(squeue) and C(scancel) are run
+        through it, and after a boot M(gpuops.cluster.gpu_incident) also runs C(sbatch) and C(srun).
+      - It must pass the arguments and standard input on unchanged, and keep the host's time zone. With O(slurm_conf) it
+        must also keep E(SLURM_CONF).
     type: list
     elements: str
     default: []

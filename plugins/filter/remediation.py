@@ -6,6 +6,7 @@ import html
 import time
 from typing import Any, Callable, Iterable, Mapping
 
+from ..module_utils.errors import GpuopsError
 from ..module_utils.incidents.outcomes import undecided
 from ..module_utils.text import one_line
 
@@ -41,8 +42,25 @@ def incident_nodes(hosts: Iterable[Mapping[str, Any]], decisions: Mapping[str, A
         entry = {**variables["__gpu_remediation_node"], "previous": previous}
         if not previous or previous["step"] != "wait":
             entry["result"] = _brief(variables["__gpu_remediation_result"])
+        if not previous and (problem := _verification_problem(variables["__gpu_remediation_verification"])):
+            entry["result"] = {"msg": problem}
         entries.append(entry)
     return entries
+
+
+def _verification_problem(options: Mapping[str, Any]) -> str | None:
+    """The modules would find these only after the node is isolated and its job moved."""
+    if str(options["dcgm_level"]) not in ("0", "1", "2", "3", "4"):
+        return f"gpu_remediation_dcgm_level must be from 0 to 4, not {options['dcgm_level']}"
+    if options["commands"]:
+        from ..module_utils.gpu.verification import parse_command  # slow to import, and seldom needed
+
+        try:
+            for command in [options["commands"]] if isinstance(options["commands"], str) else options["commands"]:
+                parse_command(command)
+        except GpuopsError as error:
+            return f"gpu_remediation_verify_commands: {error}"
+    return None
 
 
 def _brief(result: Mapping[str, Any]) -> dict[str, Any]:

@@ -146,7 +146,7 @@ nodes:
           V(power_cycle), V(reconnect) and V(bug_report).
       type: str
     gpus:
-      description: The PCI addresses to reset or verify.
+      description: The PCI addresses to reset or verify, or V(all).
       returned: before the end
       type: list
       elements: str

@@ -55,7 +55,7 @@ options:
   verify:
     description:
       - After a successful reset, do what M(gpuops.cluster.gpu_verify) does for these GPUs, and return what it returns.
-        That saves a task. The options for diagnosis and verification have no other use here.
+        That saves a task. Of its options, only O(holder_wait) also applies to the reset.
     type: bool
     default: false
   reset_timeout:

@@ -70,7 +70,11 @@ def _observe(node: Node, *, with_gres: bool = True) -> Observation:
 def _verify(node: Node, request: Request, check_mode: bool, just_reset: Sequence[Gpu]) -> dict[str, Any]:
     restored, checks = _put_back(node, check_mode)
     ready_by = time.monotonic() + request.wait
-    gpus = list(just_reset) or _choose(node, request, _wait_until_ready(node, ready_by, with_gres=False))
+    # A GPU that awaits a reset may not have told these.
+    is_known = all(gpu["uuid"] and gpu["mig"] is not None for gpu in just_reset)
+    gpus = list(just_reset if is_known else ()) or _choose(
+        node, request, _wait_until_ready(node, ready_by, with_gres=False)
+    )
     with run_directory.locked(node.lock_timeout, exclusive=False):
         kernels = _check_cuda(gpus, node.timeout, ready_by)
         checks += kernels.values()

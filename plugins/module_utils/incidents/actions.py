@@ -29,13 +29,13 @@ def _isolate(slurm: Slurm, case: Case, step: Step) -> list[Entry]:
     old = [entry._replace(gpus={}) for entry in found(case, [f for f in step.faults if f in old_faults(case)])]
     fresh = found(case, [fault for fault in step.faults if fault not in old_faults(case)])
     means = f"reservation {isolation.reservation_name(node)}" + " and a drain" * drained
-    isolated = Entry("isolated", means, data={"drained": drained})
+    isolated = Entry("isolated", means)
     return [isolated] if case.history.incident is not None else [opening, *old, *fresh, isolated]
 
 
 def _evict(slurm: Slurm, case: Case, step: Step) -> list[Entry]:
     (job,) = step.jobs
-    data = {"job": job.id, "user": job.user, "start": job.start}
+    data = {"job": job.id, "user": job.user, "start": job.start, "number": job.number}
     if case.policy.jobs == "cancel":
         return [Entry("cancelled", name_jobs([job]), data=data)] if jobs.cancel(slurm, job, case.node.name) else []
     comment = f"gpuops: requeued to repair {case.node.name} after {headline(case, step.faults)}; not this job's fault"
@@ -71,7 +71,7 @@ def _issue(slurm: Slurm, case: Case, step: Step) -> list[Entry]:
         _set_state(slurm, case, "DRAIN", "replace this instance")
     reason = nodes.read_nodes(slurm, [case.node.name])[case.node.name].reason or ""
     if reason and not owns_reason(case, reason) and not reason.startswith(case.platform.manager_reasons):
-        return [Entry("failed", f"not ordered, since somebody else has just drained the node: {reason}")]
+        return _withdraw(slurm, case, Step("withdraw", f"not ordered: somebody else has drained the node: {reason}"))
     return [Entry("ordered", "")]
 
 

@@ -20,10 +20,10 @@ def await_boot(case: Case) -> Step | None:
         return None
     is_late = case.now - order.time > case.policy.boot_timeout
     if _is_back(case, order):
-        return (_meet_replacement(case) if order.kind == "replace" else None) or _verify_boot(case, order)
+        return (_meet_replacement(case, order) if order.kind == "replace" else None) or _verify_boot(case, order)
     noun = "replacement" if order.kind == "replace" else name_rung(order.kind)
     if case.policy.goal == "release" and _is_unmoved(case, order):
-        return Step("give_up", f"the {noun} was called off")
+        return Step("withdraw", f"the {noun} was called off")
     if not case.history.since(*NODE_RUNGS).last("ordered"):
         return _issue(case, order, is_late)
     if not is_late:
@@ -67,7 +67,10 @@ def _issue(case: Case, order: Entry, is_late: bool) -> Step:
     return Step("issue", rung=order.kind)
 
 
-def _meet_replacement(case: Case) -> Step | None:
+def _meet_replacement(case: Case, order: Entry) -> Step | None:
+    """Learning its address and host key takes a job. Where none may run, the inventory has to know them."""
+    if not case.policy.test_job or (case.sighting.health is not None and has_booted_since(case, order)):
+        return None
     return reconnect(case) if case.history.since("replace").last("identified") else Step("identify")
 
 

@@ -16,11 +16,11 @@ from . import evidence
 from .actions import ACTIONS
 from .decide import next_step
 from .history import Entry, History
-from .isolation import isolation_of
+from .isolation import REASON_PREFIX, isolation_of
 from .ledger import Ledger, LedgerError
 from .model import Case, Policy, Sighting, Step
 from .news import news
-from .ownership import has_our_drain, is_isolated
+from .ownership import is_isolated
 from .site import Site
 from .steps import stop
 
@@ -154,7 +154,9 @@ def _follow_incident(case: Case) -> Case:
     if case.history.incident not in (None, sighting.incident) and is_isolated(case):
         # Checks that were made for one incident prove nothing about the next.
         sighting = sighting._replace(incident=case.history.incident, checks=None, has_seen_our_drain=False)
-    return case._replace(sighting=sighting._replace(has_seen_our_drain=True) if has_our_drain(case) else sighting)
+    if (case.node.reason or "").startswith(REASON_PREFIX):  # a tool whose drain we adopted may lift it itself
+        sighting = sighting._replace(has_seen_our_drain=True)
+    return case._replace(sighting=sighting)
 
 
 def _request_after(case: Case, step: Step) -> Request:

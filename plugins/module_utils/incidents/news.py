@@ -57,9 +57,9 @@ def suspects(case: Case) -> set[str]:
     """The GPUs that this incident has blamed or reset. A switch's fault blames them all."""
     entries = case.history.since("replace").all("found", "reset")
     findings = [entry.data["finding"] for entry in entries if entry.kind == "found"]
-    if any(finding["scope"] == "all_gpus" and not finding["old"] for finding in findings):
-        return {gpu["pci"] for gpu in case.health["gpus"]}
-    return {address for entry in entries for address in entry.gpus}
+    blames_all = any(finding["scope"] == "all_gpus" and not finding["old"] for finding in findings)
+    present = {gpu["pci"] for gpu in case.health["gpus"]} if blames_all else set()
+    return present | {address for entry in entries for address in entry.gpus}
 
 
 def _answers(case: Case) -> Iterator[Entry]:

@@ -18,7 +18,9 @@ def owns_reason(case: Case, reason: str) -> bool:
     if reason.startswith(REASON_PREFIX) or any(re.search(each, reason) for each in case.policy.adopt_reasons):
         return True
     ordered = {HYPERPOD_REASONS[e.kind] for e in case.history.all(*HYPERPOD_REASONS) if e.data["method"] == "reason"}
-    if reason.startswith("Kill task failed") and case.history.last("requeued", "cancelled"):
+    stuck = re.match(r"Kill task failed(?: \(JobId=(\d+))?", reason)
+    moved = {str(entry.data.get("number")) for entry in case.history.all("requeued", "cancelled")}
+    if stuck and moved and stuck[1] in (None, *moved):
         return True  # the job that we moved was stuck on its dead GPU
     return reason in ordered or (case.isolation.exists and _SLURMS_OWN.fullmatch(reason) is not None)
 

@@ -18,6 +18,7 @@ _INSTALL_DIRECTORIES = ("/opt/slurm/bin", "/opt/slurm/sbin")
 # These filter, reformat or redirect what the commands do.
 _CALLERS_SETTINGS = re.compile(r"(SQUEUE|SCANCEL|SCONTROL|SBATCH)_.*|SLURM_(CLUSTERS|JSON|YAML|BITSTR_LEN|JOB_?ID)|TZ")
 _REFUSALS = ("Invalid user id", "Access/permission denied", "Access denied")
+_LOAD_ERROR = re.compile(r"slurm_load_\w+ error: (?!Invalid job id)")
 _PING_PAUSES = (0.0, 0.5, 1.0)  # enough for a controller that is only restarting
 
 
@@ -67,7 +68,8 @@ class Slurm:
         script = "".join(f"show {subject}\nshow hostnames {token}\n" for subject in subjects)
         output = self._attempt("scontrol", options, timeout=120, stdin=script)
         *answers, _ = re.split(rf"(?m)^(?:scontrol: )*{token}$", output.stdout)
-        if len(answers) != len(subjects):
+        is_partial = any(_LOAD_ERROR.match(line) for line in output.stderr.splitlines())
+        if len(answers) != len(subjects) or is_partial:
             raise _failure("scontrol show", output)
         return answers
 

@@ -68,7 +68,7 @@ def test_a_topology_that_binds_the_gpus_resets_all():
 
 
 def test_a_run_stops_when_a_person_returns_its_node():
-    working = sighted(case(health(finding()), past=[entry("isolated", drained=True)]), has_seen_our_drain=True)
+    working = sighted(case(health(finding()), past=[entry("isolated")]), has_seen_our_drain=True)
     resumed = working._replace(node=working.node._replace(reason=None))
     assert next_step(resumed).outcome == next_step(working._replace(isolation=Isolation())).outcome == "refused"
 
@@ -104,6 +104,20 @@ def test_a_reboot_does_not_acquit_a_gpu_that_is_to_be_replaced(uuid, kind):
     assert next_step(sighted(held, health=health(boot_id="boot-2", gpus=[gpu(1, uuid=uuid)]))).kind == kind
 
 
+def test_a_gpu_that_does_not_come_back_from_a_reset_of_all_is_missed():
+    reset = entry("reset", ADDRESSES, resets=1, outcome="done", faulty=[])
+    faulty = case(health(finding(pci="0000:99:00", scope="all_gpus")))
+    faulty = faulty._replace(history=faulty.history._replace(entries=(*faulty.history.entries, reset)))
+    three = sighted(faulty, health=health(resets=["done"], gpus=[gpu(index) for index in range(3)]))
+    assert next_step(checked(three, on=ADDRESSES[:3])).rung == "reboot"
+
+
+@pytest.mark.parametrize(("stuck", "outcome"), [("", "repaired"), (" (JobId=1 ", "repaired"), (" (JobId=77 ", "held")])
+def test_slurms_drain_for_a_stuck_job_is_ours_only_if_we_moved_that_job(stuck, outcome):
+    situation = case(health(resets=["done"]), past=[entry("requeued", number=1)], reason=f"Kill task failed{stuck}")
+    assert next_step(checked(situation)).outcome == outcome
+
+
 def ordered_earlier(rung, method, seconds_ago, *then, **options):
     order = entry(rung, [SICK], method=method, run=0, boot_time=int(NOW - 500))._replace(time=NOW - seconds_ago)
     return case(health(finding("reboot")), past=[order, *then], **options)
@@ -123,10 +137,10 @@ def test_a_withdrawn_order_does_not_spend_its_rung():
     assert next_step(ordered_earlier("reboot", "scontrol", 10, entry("withdrawn", order=NOW - 10))).rung == "reboot"
 
 
-@pytest.mark.parametrize(("goal", "seconds_ago"), [("release", 10), ("repair", WEEK)])
-def test_a_replacement_that_never_comes_can_end(goal, seconds_ago):
+@pytest.mark.parametrize(("goal", "seconds_ago", "kind"), [("release", 10, "withdraw"), ("repair", WEEK, "give_up")])
+def test_a_replacement_that_never_comes_can_end(goal, seconds_ago, kind):
     stuck = ordered_earlier("replace", "drain", seconds_ago, entry("ordered"), goal=goal, platform="parallelcluster")
-    assert next_step(stuck).kind == "give_up"
+    assert next_step(stuck).kind == kind
 
 
 def test_settings_that_cannot_be_put_back_are_not_health():
