@@ -268,7 +268,7 @@ class Cluster:
                     log = (self._node_directory(name) / "machine.log").read_text()
                     raise LabError(f"The lab cannot run here: {name} did not boot.\n{tail(log)}")
             # sinfo sleeps for a second between tries, so it is not asked before slurmctld listens.
-            if self._init_pid(CONTROLLER) and self._output(CONTROLLER, "ss", "-Hltn", "sport = 6817"):
+            if self._output(CONTROLLER, "ss", "-Hltn", "sport = 6817"):
                 states = self._output(CONTROLLER, self.slurm_program("sinfo"), "-hNo", "%N %T").splitlines()
                 waiting.difference_update(line.split()[0] for line in states if line.endswith(" idle"))
             return not waiting
@@ -281,7 +281,11 @@ class Cluster:
             raise LabError(f"Slurm does not report {', '.join(sorted(waiting))} as idle.\n{logs}") from None
 
     def _output(self, name: str, *argv: str) -> str:
-        command = self.node_command(name, argv)
+        """Nothing while the node boots: its init is not found in the moment when it moves to a cgroup of its own."""
+        try:
+            command = self.node_command(name, argv)
+        except LabError:
+            return ""
         return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace").stdout
 
     def _node_directory(self, name: str) -> Path:
